@@ -1,0 +1,3 @@
+"""Named entity recognition on domains that the model has never seen."""
+
+__version__ = "0.1.0"

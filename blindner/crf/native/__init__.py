@@ -1,0 +1,1 @@
+"""The numba trainer for CRFsuite's L2 objective."""

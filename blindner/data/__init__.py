@@ -1,0 +1,1 @@
+"""Documents, corpora, tag schemes, readers and writers."""

@@ -1,0 +1,1 @@
+"""What a corpus holds, and what in it would break blindness."""

@@ -1,0 +1,1 @@
+"""Span counts, scores and significance tests."""

@@ -1,0 +1,1 @@
+"""Which documents train, tune and test; tuning; scheduling; the run folder."""

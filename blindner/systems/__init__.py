@@ -1,0 +1,1 @@
+"""Named systems, their stages and their model files."""

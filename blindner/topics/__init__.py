@@ -1,0 +1,1 @@
+"""LDA and NER-LDA."""

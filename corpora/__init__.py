@@ -1,0 +1,1 @@
+"""Data only: the bundled sample and the recipes of the downloadable corpora."""

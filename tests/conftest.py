@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from blindner_cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real corpora, which is no part of the repository."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "corpora").is_dir():
+        pytest.skip("the real corpora are not beside this checkout")
+    return folder
+
+
+@pytest.fixture
+def cli():
+    """Runs a command. Anything but a clean exit, with or without a message, is raised."""
+
+    def run(*arguments, input=None):
+        return CliRunner().invoke(main, list(map(str, arguments)), input, catch_exceptions=False)
+
+    return run

@@ -1,0 +1,144 @@
+"""Exact-span counts per document and type, and the scores that follow from their sums."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.document import Document
+from ..errors import BlindnerError
+
+CORRECT, PREDICTED, GOLD = range(3)
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """Precision, recall and F1 from 0 to 100. As in conlleval, a share of nothing is 0."""
+
+    precision: float
+    recall: float
+    f1: float
+    correct: int
+    predicted: int
+    gold: int
+
+    @classmethod
+    def of(cls, correct: int, predicted: int, gold: int) -> Scores:
+        return cls(
+            precision=100 * correct / max(predicted, 1),
+            recall=100 * correct / max(gold, 1),
+            f1=200 * correct / max(predicted + gold, 1),
+            correct=correct,
+            predicted=predicted,
+            gold=gold,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """`array[document, type]` holds the numbers of correct, predicted and gold spans."""
+
+    types: tuple[str, ...]
+    array: NDArray[np.int64]
+
+    def __post_init__(self) -> None:
+        array = np.array(self.array, dtype=np.int64)
+        if array.shape[1:] != (len(self.types), 3) or len(set(self.types)) < len(self.types):
+            raise BlindnerError("Counts need distinct types and an array [documents, types, 3].")
+        if (array < 0).any() or (array[..., CORRECT, None] > array).any():
+            raise BlindnerError("Correct spans must number from 0 to the predicted and the gold.")
+        array.flags.writeable = False
+        object.__setattr__(self, "types", tuple(self.types))
+        object.__setattr__(self, "array", array)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Counts):
+            return NotImplemented
+        return self.types == other.types and np.array_equal(self.array, other.array)
+
+    @classmethod
+    def concatenate(cls, parts: Iterable[Counts]) -> Counts:
+        """The documents of all `parts` in turn, over the union of their types."""
+        parts = list(parts)
+        types = sorted({name for part in parts for name in part.types})
+        array = np.zeros((sum(part.documents for part in parts), len(types), 3), np.int64)
+        start = 0
+        for part in parts:
+            columns = [types.index(name) for name in part.types]
+            array[start : start + part.documents, columns] = part.array
+            start += part.documents
+        return cls(tuple(types), array)
+
+    @property
+    def documents(self) -> int:
+        return len(self.array)
+
+    @property
+    def by_document(self) -> NDArray[np.int64]:
+        """Correct, predicted and gold for each document, summed over types."""
+        totals: NDArray[np.int64] = np.einsum("dtk->dk", self.array)
+        return totals
+
+    @property
+    def overall(self) -> Scores:
+        """The micro-average over types."""
+        return Scores.of(*self.array.sum(axis=0).sum(axis=0).tolist())
+
+    @property
+    def by_type(self) -> dict[str, Scores]:
+        totals = self.array.sum(axis=0).tolist()
+        return {name: Scores.of(*row) for name, row in zip(self.types, totals, strict=True)}
+
+
+def count_spans(gold: Sequence[Document], predicted: Sequence[Document]) -> Counts:
+    """Counts the spans of two annotations of one text. A match is exact in extent and type."""
+    if len(gold) != len(predicted):
+        raise BlindnerError(
+            f"The gold has {len(gold):,} documents and the prediction {len(predicted):,}. "
+            "Both must hold the same text in the same order."
+        )
+    types: dict[str, int] = {}
+    events: list[int] = []  # (document, type, column) for every span counted, flattened
+    for number, (truth, guess) in enumerate(zip(gold, predicted, strict=True)):
+        if len(truth.sentences) != len(guess.sentences):
+            raise _text_differs(number, truth, guess)
+        for wanted, found in zip(truth.sentences, guess.sentences, strict=True):
+            if wanted.tokens is not found.tokens and wanted.tokens != found.tokens:
+                raise _text_differs(number, truth, guess)
+            for span in wanted.spans:
+                events += number, types.setdefault(span.type, len(types)), GOLD
+            if found.spans:
+                right = set(wanted.spans)
+                for span in found.spans:
+                    events += number, types.setdefault(span.type, len(types)), PREDICTED
+                    if span in right:
+                        events += number, types[span.type], CORRECT
+    array = np.zeros((len(gold), len(types), 3), np.int64)
+    np.add.at(array, tuple(np.array(events, np.intp).reshape(-1, 3).T), 1)
+    names = tuple(sorted(types))
+    return Counts(names, array[:, [types[name] for name in names]])
+
+
+def _text_differs(number: int, gold: Document, predicted: Document) -> BlindnerError:
+    texts = ([s.tokens for s in document.sentences] for document in (gold, predicted))
+    sentence, token, pair = next(
+        (sentence, token, pair)
+        for sentence, both in enumerate(zip_longest(*texts, fillvalue=()), 1)
+        for token, pair in enumerate(zip_longest(*both), 1)
+        if pair[0] != pair[1]
+    )
+    wanted, found = ("no token" if text is None else repr(text) for text in pair)
+    name = f" ({gold.id!r})" if gold.id else ""
+    return BlindnerError(
+        f"In document {number + 1}{name}, sentence {sentence}, token {token}, the gold has "
+        f"{wanted} and the prediction {found}. Both must hold the same tokens and sentences."
+    )
+
+
+def error_reduction(f1: float, baseline_f1: float) -> float | None:
+    """The percentage of the baseline's error that is gone; None if it made no error."""
+    return None if baseline_f1 >= 100 else 100 * (f1 - baseline_f1) / (100 - baseline_f1)

@@ -21,7 +21,7 @@ from .resampling import (
     named_generator,
     random_subset_sums,
 )
-from .significance import TIE, PValues
+from .significance import FEWEST_DOCUMENTS, TIE, PValues
 
 Test = Literal["bootstrap", "t-test", "randomisation"]
 
@@ -74,11 +74,15 @@ class PairedDomain:
         means: Floats = self._bootstrap[:, self._runs[system]].mean(axis=1)
         return means
 
-    def widened_f1(self, system: str) -> Floats:
-        """`resampled_f1`, spread about its estimate as far as a 95% interval needs."""
-        estimate = self.f1(system)
-        factor = significance.widening(self.effective_documents)
-        return estimate + factor * (self.resampled_f1(system) - estimate)
+    def interval_draws(self, system: str, rival: str | None) -> Floats:
+        """Resamples of F1, or of its lead over `rival`, spread as far as a 95% interval needs."""
+        estimate, draws = self.f1(system), self.resampled_f1(system)
+        size = self.effective_documents
+        if rival is not None:
+            estimate, draws = estimate - self.f1(rival), draws - self.resampled_f1(rival)
+            # Only documents on which the two differ tell how far their difference varies.
+            size = min(size, max(len(self.differences(system, rival)), FEWEST_DOCUMENTS))
+        return estimate + significance.widening(size) * (draws - estimate)
 
     def differences(self, system: str, rival: str) -> Integers:
         """[documents, pairs of runs, 2]: what a swap moves, for the documents where it matters."""
@@ -140,7 +144,7 @@ class DomainGroup:
 
     def choose_test(self, wanted: Test | Literal["auto"]) -> Test:
         """Randomisation wherever one of the domains needs it, since it is valid for all."""
-        if any(domain.documents < significance.FEWEST_DOCUMENTS for domain in self.domains):
+        if any(domain.documents < FEWEST_DOCUMENTS for domain in self.domains):
             return "randomisation"
         if wanted != "auto":
             return wanted
@@ -165,11 +169,8 @@ class DomainGroup:
         """A 95% interval for F1, or for its lead over `rival`. None if documents are too few."""
         if self._smallest < significance.FEWEST_FOR_INTERVAL:
             return None
-        draws = np.mean([domain.widened_f1(system) for domain in self.domains], axis=0)
-        if rival is None:
-            return significance.percentile_interval(draws, 0, 100)
-        draws -= np.mean([domain.widened_f1(rival) for domain in self.domains], axis=0)
-        return significance.percentile_interval(draws, -100, 100)
+        draws = np.mean([domain.interval_draws(system, rival) for domain in self.domains], axis=0)
+        return significance.percentile_interval(draws, 0 if rival is None else -100, 100)
 
     def p_values(self, test: Test, system: str, rival: str) -> PValues:
         delta = self.delta(system, rival)

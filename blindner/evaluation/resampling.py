@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 # Weights are drawn about this many at a time, which keeps them in the processor's cache.
-_CHUNK = 1 << 15
+_CHUNK = 1 << 16
 
 
 def named_generator(seed: int, *names: str) -> np.random.Generator:
@@ -30,7 +30,12 @@ def bootstrap_sums(values: Integers, resamples: int, rng: np.random.Generator) -
     documents = len(values)
 
     def times_drawn(rows: int) -> NDArray[np.integer]:
-        drawn = rng.integers(documents, size=(rows, documents))
+        # Scaling 32 random bits is twice as fast as `integers`. A document's chance is off by at
+        # most documents / 2 ** 32 of itself, far below the resampling's own noise.
+        bits = _random_bytes(4 * rows * documents, rng).view("<u4").reshape(rows, documents)
+        drawn = bits.astype(np.int64)
+        drawn *= documents
+        drawn >>= 32
         if rows > 1:
             drawn += np.arange(rows)[:, None] * documents
         return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
@@ -43,8 +48,8 @@ def random_subset_sums(values: NDArray[np.number], count: int, rng: np.random.Ge
     documents = len(values)
 
     def coin_flips(rows: int) -> NDArray[np.integer]:
-        words = rng.bit_generator.random_raw(-(-rows * documents // 64)).astype("<u8")
-        return np.unpackbits(words.view(np.uint8), count=rows * documents).reshape(rows, documents)
+        packed = _random_bytes(rows * documents // 8 + 1, rng)
+        return np.unpackbits(packed, count=rows * documents).reshape(rows, documents)
 
     return _weighted_sums(values, count, coin_flips)
 
@@ -55,6 +60,11 @@ def all_subset_sums(values: NDArray[np.number]) -> Floats:
     for row in values:
         sums = np.concatenate([sums, sums + row])
     return sums
+
+
+def _random_bytes(count: int, rng: np.random.Generator) -> NDArray[np.uint8]:
+    words = np.asarray(rng.bit_generator.random_raw(count // 8 + 1), "<u8")
+    return words.view(np.uint8)[:count]
 
 
 def _weighted_sums(

@@ -61,6 +61,8 @@ class Document:
     domain: str | None = None
     split: str | None = None
     text: str | None = None
+    # Where `text` begins in the original, if that was too long to hold and was cut into pieces.
+    text_start: int = 0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sentences", tuple(self.sentences))

@@ -91,6 +91,10 @@ def _words(text: str, keep_hyphens: bool) -> list[Range]:
     return ranges
 
 
+def has_tokens(text: str) -> bool:
+    return _CHUNK.search(text) is not None
+
+
 def _between_spaces(text: str) -> list[Range]:
     return [match.span() for match in _CHUNK.finditer(text)]
 
@@ -102,12 +106,13 @@ class Tokenizer:
     name: str
     ranges: Callable[[str], list[Range]]
 
-    def sentences(self, text: str) -> tuple[Sentence, ...]:
-        """The sentences of `text`, with offsets into it."""
+    def sentences(self, text: str, *, offsets: bool = True) -> tuple[Sentence, ...]:
+        """The sentences of `text`, with offsets into it unless they are not wanted."""
         ranges = self.ranges(text)
         cuts = [*sentence_starts(text, ranges), len(ranges)]
+        tokens = tuple([text[start:end] for start, end in ranges])
         return tuple(
-            Sentence(tuple([text[a:b] for a, b in ranges[i:j]]), offsets=tuple(ranges[i:j]))
+            Sentence(tokens[i:j], offsets=tuple(ranges[i:j]) if offsets else None)
             for i, j in pairwise(cuts)
         )
 

@@ -1,0 +1,123 @@
+"""Every document at a path, whether it is still raw text or comes with its tokens."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..errors import InputError
+from .document import Document
+from .formats import ace, ontonotes
+from .notes import Notes
+from .options import ReadOptions
+from .rawtext import RawText, column_texts, find_header, in_pieces, json_texts, line_texts, stories
+from .textfiles import ArchiveError, TextFile, is_collection, open_collection
+from .textio import STDIN
+from .textkinds import Kind, document_files, kind_of, matches
+
+_JSON_SPANS = re.compile(r'"(?:labels?|spans|entities)"\s*+:\s*+\[\s*+[\[{]')
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, folder or archive, and how to cut it into documents.
+
+    A file of plain text is one document, or with `per_line` one a line. `keep_labels` sends text
+    with character spans through its own reader, where otherwise only the text is read.
+    """
+
+    path: Path
+    options: ReadOptions
+    per_line: bool = False
+    text_column: str | None = None
+    include: str | None = None
+    keep_labels: bool = False
+
+    def read(self, notes: Notes) -> Iterator[RawText | Document]:
+        path = self.path
+        if path != STDIN and not path.exists():
+            raise InputError("There is no such file or folder. Check the name.", path)
+        if self.options.format not in (None, "text", "jsonl", "csv") or self._is_delivery():
+            documents = self._tokenized(path, notes)
+            yield from (d for d in documents if matches(f"{d.domain}/{d.id}", self.include or "*"))
+        elif is_collection(path):
+            yield from self._collection(notes)
+        else:
+            file = TextFile("stdin" if path == STDIN else path.name, path)
+            if self.include is not None and not matches(file.name, self.include):
+                problem = f"external.include={self.include!r} chooses among files by name"
+                raise InputError(f"{problem}, and does not match this one. Remove it.", path)
+            yield from self._file(file, notes)
+
+    def _is_delivery(self) -> bool:
+        return self.options.format is None and (
+            ace.recognises(self.path) or ontonotes.recognises(self.path)
+        )
+
+    def _collection(self, notes: Notes) -> Iterator[RawText | Document]:
+        with open_collection(self.path, notes) as everything:
+            files = document_files(everything, self.path, self.include, notes)
+            if not files:
+                raise InputError("There is no text file here. Check the name.", self.path)
+            failures = 0
+            for file in files:
+                outcome = "The file was left out."
+                try:
+                    for document in self._file(file, notes):
+                        yield document
+                        outcome = "The rest of the file was left out."
+                except ArchiveError:
+                    raise
+                except InputError as error:
+                    failures += outcome.startswith("The file")
+                    if failures == len(files):
+                        raise
+                    notes.add("unreadable", f"{error.problem} {outcome}", file.path, error.line)
+
+    def _file(self, file: TextFile, notes: Notes) -> Iterator[RawText | Document]:
+        head, pieces = file.open(self.options.encoding, notes)
+        kind = self._kind(file, head)
+        column = self.text_column or "text"
+        texts: Iterable[RawText]
+        if kind == "tokens":
+            if file.member:
+                raise InputError(
+                    "A token format is not read from an archive. Unpack it.", file.path
+                )
+            yield from self._tokenized(file.path, notes)
+            return
+        if kind == "json":
+            texts = json_texts(file, pieces, column)
+        elif kind == "table":
+            texts = column_texts(file, head, pieces, column, notes)
+        elif kind == "sgml":
+            texts = stories(file, pieces, self.path, notes)
+        elif self.per_line:
+            texts = line_texts(file, pieces)
+        else:
+            yield from in_pieces(file.name, pieces, file.path, notes)
+            return
+        for text in texts:
+            yield from in_pieces(text.id, [text.text], file.path, notes)
+
+    def _kind(self, file: TextFile, head: str) -> Kind:
+        kind = kind_of(file.name, head)
+        if self.text_column is not None:
+            return "json" if head.lstrip().startswith("{") else "table"
+        if self.options.format == "text" or not head.strip():
+            return "text"
+        if self.options.format == "csv":
+            return "table" if kind != "tokens" and find_header(head, "text") else "tokens"
+        if self.options.format == "jsonl" and kind != "tokens":
+            kind = "json"
+        if self.keep_labels and kind == "json" and _JSON_SPANS.search(head) and not file.member:
+            return "tokens"
+        return kind
+
+    def _tokenized(self, path: Path, notes: Notes) -> Iterator[Document]:
+        from .reading import read_documents
+
+        options = replace(self.options, keep_unannotated=True)
+        return read_documents(path, options, notes, labelled=False)

@@ -1,0 +1,139 @@
+"""Telling what a file holds, and which files of a collection are documents."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from ..errors import InputError
+from .notes import Notes
+from .textfiles import TextFile
+from .tokenize import tokenizer
+
+Kind = Literal["text", "json", "table", "sgml", "tokens"]
+
+_TOKEN_NAME = re.compile(r"(?:conll(?:up?)?|\.iob[12]?|\.bio|\.ann|\.apf\.xml)(?:\.gz)?$")
+_TABLE_NAME = re.compile(r"\.[ct]sv(?:\.gz)?$", re.IGNORECASE)
+_SGML = re.compile(r"(?:<(?:[!?]|GWENG|FILE)[^<>]*+>\s*+){0,4}<DOC[\s>]", re.IGNORECASE)
+_JSON = re.compile(r'(\[\s*+)?\{\s*+"')
+_JSON_TOKENS = re.compile(r'"(?:tokens|words|sentences)"\s*+:\s*+\[')
+_TOKEN_MARK = re.compile(r"^(?:-DOCSTART-|# (?:sent_id|global\.columns|newdoc)\b)", re.MULTILINE)
+_TAG_CELL = re.compile(r"[\t ,;]\"?(?:O|[BIESLUM]-[^\s,;]++)\"?(?:[\t,;]|[ ]*+$)")
+
+_ABOUT = re.compile(r"(?i)(?:readme|licen[cs]e|copying|changelog)(?:\.(?:txt|md|rst|1st))?")
+_NOT_TEXT = re.compile(
+    r"(?i)\.(?:ann|conf|cfg|ini|toml|ya?ml|dtd|xml|rels|html?|css|js|py|sh|pdf|docx?|xlsx?|rtf|"
+    r"png|jpe?g|gif|db|zip|tar|tgz)$"
+)
+_SGML_NAME = re.compile(r"(?:\.gz|\.sgml?|_[0-9]{6})$")
+# Files beside sub-folders describe a collection if they are at most this share of it.
+_LOOSE_SHARE = 0.05
+
+
+def kind_of(name: str, head: str) -> Kind:
+    """What a file holds, from its name and the start of its text."""
+    start = head.lstrip()
+    if _SGML.match(start):
+        return "sgml"
+    if json := _JSON.match(start):
+        return "tokens" if json[1] or _JSON_TOKENS.search(start.partition("\n")[0]) else "json"
+    if start and (_TOKEN_NAME.search(name) or _TOKEN_MARK.search(start) or _has_token_rows(start)):
+        return "tokens"
+    return "table" if _TABLE_NAME.search(name) else "text"
+
+
+def _has_token_rows(head: str) -> bool:
+    """Whether most lines carry a tag, or the lines are a token each with gaps for sentences."""
+    lines = [line.strip() for line in head.strip().splitlines()[:200]]
+    rows = [line for line in lines if line and not line.startswith("# ")]
+    if not rows:
+        return False
+    if sum(_TAG_CELL.search(row) is not None for row in rows) > 0.6 * len(rows):
+        return True
+    widths = Counter(len(row.split()) for row in rows)
+    if len(rows) < 3 or max(widths.values()) < 0.9 * len(rows):
+        return False
+    words = [row.split()[0] for row in rows]
+    cut = tokenizer("words-keep-hyphens").ranges
+    if sum(len(cut(word)) == 1 for word in words) < 0.8 * len(words):
+        return False
+    # A wrapped or listed text does not open a line with a full stop.
+    return "." in words or ("" in lines and (max(widths) == 1 or all("\t" in r for r in rows)))
+
+
+def document_files(
+    files: Sequence[TextFile], root: Path, include: str | None, notes: Notes
+) -> list[TextFile]:
+    """The files that `include` matches, less those that only describe or accompany the text."""
+    if include is not None:
+        matched = [file for file in files if matches(file.name, include)]
+        if files and not matched:
+            raise InputError(
+                f"No file matches external.include={include!r}. "
+                f"The names here are like {files[0].name!r}.",
+                root,
+            )
+        files = matched
+
+    def without(kind: str, reason: str, unwanted: Callable[[TextFile], object]) -> list[TextFile]:
+        kept: list[TextFile] = []
+        names: list[str] = []
+        for file in files:
+            if unwanted(file):
+                names.append(file.name)
+            else:
+                kept.append(file)
+        if names:
+            listed = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
+            notes.add(kind, f"Left out, {reason}: {listed}", root, count=len(names))
+        return kept
+
+    files = without("not-text", "as not text", lambda file: _NOT_TEXT.search(file.name))
+    loose = _loose(files)
+    files = without(
+        "not-a-document",
+        "as about the documents or lying beside their folders",
+        lambda file: file.name in loose or _ABOUT.fullmatch(file.name.rpartition("/")[2]),
+    )
+    if _is_sgml_delivery(files):
+        files = without("not-sgml", "as not Gigaword text", lambda f: not _SGML_NAME.search(f.name))
+    return list(files)
+
+
+def matches(name: str, glob: str) -> bool:
+    """Whether `glob` matches the whole of a relative name, or a run of its parts."""
+    glob = glob.removeprefix("./").rstrip("/")
+    return any(fnmatchcase(f"/{name}/", f"*/{form}/*") for form in (glob, glob.replace("**/", "")))
+
+
+def _loose(files: Sequence[TextFile]) -> set[str]:
+    folders = [file.name.rpartition("/")[0] for file in files]
+    own = Counter(folders)
+    beneath: Counter[str] = Counter()
+    for folder, count in own.items():
+        for ancestor in _ancestors(folder):
+            beneath[ancestor] += count
+    return {
+        file.name
+        for file, folder in zip(files, folders, strict=True)
+        if own[folder] <= _LOOSE_SHARE * beneath[folder]
+    }
+
+
+def _ancestors(folder: str) -> Iterator[str]:
+    return ("/".join(parent.parts) for parent in PurePosixPath(folder).parents)
+
+
+def _is_sgml_delivery(files: Sequence[TextFile]) -> bool:
+    """Whether SGML files stand in a `data` folder, beside which the publisher puts its manuals."""
+    for file in files:
+        if "/data/" in f"/{file.name}" and _SGML_NAME.search(file.name):
+            try:
+                return kind_of(file.name, file.open("latin-1", Notes())[0]) == "sgml"
+            except InputError:
+                continue  # reported when its turn comes
+    return False

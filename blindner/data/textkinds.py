@@ -22,7 +22,7 @@ _SGML = re.compile(r"(?:<(?:[!?]|GWENG|FILE)[^<>]*+>\s*+){0,4}<DOC[\s>]", re.IGN
 _JSON = re.compile(r'(\[\s*+)?\{\s*+"')
 _JSON_TOKENS = re.compile(r'"(?:tokens|words|sentences)"\s*+:\s*+\[')
 _TOKEN_MARK = re.compile(r"^(?:-DOCSTART-|# (?:sent_id|global\.columns|newdoc)\b)", re.MULTILINE)
-_TAG_CELL = re.compile(r"[\t ,;]\"?(?:O|[BIESLUM]-[^\s,;]++)\"?(?:[\t,;]|[ ]*+$)")
+_TAGGED_ROW = re.compile(r'(?m)[\t ,;]"?(?:O|[BIESLUM]-[^\s,;]{1,99}+)"?(?:[\t,;].*+|$)')
 
 _ABOUT = re.compile(r"(?i)(?:readme|licen[cs]e|copying|changelog)(?:\.(?:txt|md|rst|1st))?")
 _NOT_TEXT = re.compile(
@@ -48,11 +48,11 @@ def kind_of(name: str, head: str) -> Kind:
 
 def _has_token_rows(head: str) -> bool:
     """Whether most lines carry a tag, or the lines are a token each with gaps for sentences."""
-    lines = [line.strip() for line in head.strip().splitlines()[:200]]
+    lines = [line.strip() for line in head.strip().splitlines()[:100]]
     rows = [line for line in lines if line and not line.startswith("# ")]
     if not rows:
         return False
-    if sum(_TAG_CELL.search(row) is not None for row in rows) > 0.6 * len(rows):
+    if len(_TAGGED_ROW.findall("\n".join(rows))) > 0.6 * len(rows):
         return True
     widths = Counter(len(row.split()) for row in rows)
     if len(rows) < 3 or max(widths.values()) < 0.9 * len(rows):

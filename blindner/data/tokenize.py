@@ -6,10 +6,10 @@ Every pattern is possessive or bounded, so the time is linear in the length of t
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
-from itertools import pairwise
+from functools import cache, partial
+from itertools import accumulate, chain, pairwise
 
 import regex
 
@@ -20,7 +20,10 @@ from .sentences import ABBREVIATIONS, TITLES, Range, sentence_starts
 TOKENIZERS = ("words", "words-keep-hyphens", "whitespace")
 
 # A zero-width space and a stray byte order mark separate words, as a space does.
-_CHUNK = re.compile(r"[^\s\u200b\ufeff]+")
+_CHUNK = re.compile(r"([^\s\u200b\ufeff]+)")
+_PLAIN = re.compile(r"(?!(?i:cannot|gonna|wanna|gotta))[A-Za-z]+")
+_NEGATED = re.compile(r"(?i)\wn['’]t")
+_MOST_CACHED_CHUNKS = 200_000
 _LONGEST_CACHED_CHUNK = 60
 
 # Scripts written without spaces are cut into characters, so that any span can be marked.
@@ -60,35 +63,40 @@ def _token_pattern(keep_hyphens: bool) -> regex.Pattern[str]:
     return regex.compile("|".join(alternatives), regex.V1)
 
 
-_NEGATED = re.compile(r"(?i).+n['’]t")
+def _cut(chunk: str, keep_hyphens: bool) -> Iterator[str]:
+    """The tokens of text without spaces."""
+    if _PLAIN.fullmatch(chunk):
+        yield chunk
+        return
+    for token in _token_pattern(keep_hyphens).findall(chunk):
+        yield from (token[:-3], token[-3:]) if _NEGATED.fullmatch(token[-4:]) else (token,)
 
 
-def _cut(chunk: str, keep_hyphens: bool) -> tuple[Range, ...]:
-    ranges: list[Range] = []
-    for match in _token_pattern(keep_hyphens).finditer(chunk):
-        start, end = match.span()
-        if _NEGATED.fullmatch(chunk, max(start, end - 4), end):
-            ranges += (start, end - 3), (end - 3, end)
-        else:
-            ranges.append((start, end))
-    return tuple(ranges)
+class _Widths(dict[str, tuple[int, ...]]):
+    """A gap's width, or a chunk's token widths with a gap of 0 between each two. A cache."""
+
+    def __init__(self, keep_hyphens: bool) -> None:
+        self.keep_hyphens = keep_hyphens
+
+    def __missing__(self, part: str) -> tuple[int, ...]:
+        widths: tuple[int, ...] = (len(part),)
+        if has_tokens(part):
+            widths = tuple([w for t in _cut(part, self.keep_hyphens) for w in (0, len(t))][1:])
+        if len(self) >= _MOST_CACHED_CHUNKS:
+            self.clear()
+        if len(part) <= _LONGEST_CACHED_CHUNK:
+            self[part] = widths
+        return widths
 
 
-_cut_cached = lru_cache(maxsize=100_000)(_cut)
+_WIDTHS = {keep_hyphens: _Widths(keep_hyphens) for keep_hyphens in (False, True)}
 
 
 def _words(text: str, keep_hyphens: bool) -> list[Range]:
-    ranges: list[Range] = []
-    for match in _CHUNK.finditer(text):
-        chunk = match[0]
-        cut = _cut_cached if len(chunk) <= _LONGEST_CACHED_CHUNK else _cut
-        pieces = cut(chunk, keep_hyphens)
-        if len(pieces) == 1:
-            ranges.append(match.span())
-        else:
-            at = match.start()
-            ranges += [(at + start, at + end) for start, end in pieces]
-    return ranges
+    # Gaps and tokens alternate, so the running sum of their widths gives starts and ends in turn.
+    widths = map(_WIDTHS[keep_hyphens].__getitem__, _CHUNK.split(text))
+    edges = accumulate(chain.from_iterable(widths))
+    return list(zip(edges, edges, strict=False))
 
 
 def has_tokens(text: str) -> bool:

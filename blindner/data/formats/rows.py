@@ -1,0 +1,126 @@
+"""Cutting the lines of a column file into cells. The separator is chosen once for each file."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from .. import limits
+from ..textio import Line
+from .blocks import Job
+from .tags import is_marked
+
+Row = tuple[int, list[str]]
+
+DOCSTART = "-DOCSTART-"
+NEWDOC = re.compile(r"#\s*(?:newdoc\b(?:\s+id)?|doc(?:ument)?[_ ]id\s*(?==))\s*=?\s*(.*?)\s*$")
+GLOBAL_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
+
+_METADATA = re.compile(r"# ?[^\W\d][\w.:-]*(?: id)? ?= ?(?!\t)")
+_DOCSTART = re.compile(r'[\ufeff" ]*-DOCSTART-(?:$|[\s",;|])')
+_SPACES = re.compile(r"[ \t]+")
+_EXCEL_HINT = re.compile(r"sep=([,;|\t])$")
+
+
+class Dialect(NamedTuple):
+    """A `separator` of " " is any run of spaces and tabs. `aligned` tabs come in runs too."""
+
+    separator: str
+    quoted: bool = False
+    aligned: bool = False
+
+    @property
+    def is_csv(self) -> bool:
+        return self.separator in ",;|"
+
+
+def find_dialect(head: Sequence[Line], as_csv: bool = False) -> Dialect:
+    texts = [text for _, text in head if text.strip()]
+    if texts and (hint := _EXCEL_HINT.match(texts[0])):
+        return Dialect(hint[1], quoted=True)
+    texts = [text for text in texts if not _is_docstart(text) and not _METADATA.match(text)]
+    texts = [text for text in texts if text[0] != "#"] or texts
+
+    def share(separator: str) -> float:
+        return sum(separator in text.strip(" ") for text in texts) / max(1, len(texts))
+
+    if share("\t") > 0.5:
+        return _tab_dialect(texts)
+    best = max(",;|", key=lambda s: (round(share(s), 1), _tagged_share(texts, s)))
+    if (as_csv or share(best) > 0.8) and _tagged_share(texts, best) >= _tagged_share(texts, " "):
+        return Dialect(best, quoted=True)
+    return Dialect(" ") if share(" ") > 0.3 else Dialect("\t")
+
+
+def _tagged_share(texts: Sequence[str], separator: str) -> int:
+    # A tag's type may hold the other separator, so only O is sure evidence.
+    cells = ([cell.strip('" ') for cell in text.split(separator)] for text in texts[:200])
+    return sum(("O" in row[1:]) + is_marked(row[-1]) for row in cells if len(row) > 1)
+
+
+def _tab_dialect(texts: Sequence[str]) -> Dialect:
+    rows = [text.split("\t") for text in texts]
+    cells = {cell for row in rows for cell in row}
+    # In plain CoNLL a quotation mark is a token. Spreadsheets write it as four, or quote everything.
+    quoted = '"' not in cells and ('""""' in cells or '"O"' in cells)
+    widths = Counter(len(row) for row in rows)
+    filled = Counter(len(row) - row[1:].count("") for row in rows)
+    aligned = len(filled) == 1 < len(widths) and any(row[-1] and "" in row[1:] for row in rows)
+    return Dialect("\t", quoted, aligned)
+
+
+def _is_docstart(text: str) -> bool:
+    return DOCSTART in text and _DOCSTART.match(text) is not None
+
+
+def split_rows(lines: Iterable[Line], dialect: Dialect, job: Job) -> Iterator[Row]:
+    """Each line's cells; a blank line has none, and a comment is one cell."""
+    if dialect.quoted:
+        yield from _quoted_rows(lines, dialect.separator, job)
+        return
+    tabs, most = dialect.separator == "\t", limits.MAX_COLUMNS
+    for number, text in lines:
+        if not text or text.isspace():
+            yield number, []
+        elif text[0] == "#" and (_METADATA.match(text) or NEWDOC.match(text)) and _remark(text):
+            yield number, [text]
+        elif _is_docstart(text):
+            yield number, [DOCSTART]
+        elif tabs:
+            cells = text.split("\t", most)
+            yield number, [cells[0], *filter(None, cells[1:])] if dialect.aligned else cells
+        else:
+            cells = _SPACES.split(text.strip(" \t"), most)
+            yield number, ["", *cells] if len(cells) == 1 and text[0] in " \t" else cells
+
+
+def _remark(text: str) -> bool:
+    """`# text = …` is a comment whatever follows, but `#a=b` with a tag after it is a token."""
+    return text[1] == " " or not is_marked(_SPACES.split(text.rstrip())[-1])
+
+
+def _quoted_rows(lines: Iterable[Line], separator: str, job: Job) -> Iterator[Row]:
+    # One line is one row, so that a stray quotation mark cannot swallow the rows after it.
+    for number, text in lines:
+        if _is_docstart(text):
+            yield number, [DOCSTART]
+        elif text.startswith("# ") and (_METADATA.match(text) or separator not in text):
+            yield number, [text]
+        elif not _EXCEL_HINT.match(text):
+            cells = text.split(separator, limits.MAX_COLUMNS)
+            if '"' in text:
+                cells = _unquote(text, separator, cells, number, job)
+            yield number, cells if "".join(cells).strip() else []
+
+
+def _unquote(text: str, separator: str, cells: list[str], number: int, job: Job) -> list[str]:
+    try:
+        return next(csv.reader([text], delimiter=separator, strict=True, skipinitialspace=True))
+    except csv.Error:
+        if '"' in cells and len(cells) > 1:
+            return cells
+        problem = 'A quoted cell does not end on its line. Write a quotation mark in it as "".'
+        raise job.error(problem, number) from None

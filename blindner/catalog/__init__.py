@@ -1,6 +1,8 @@
 """Corpora that are known by name: the bundled sample, and public ones that are downloaded."""
 
+from .cache import fetch_corpus
+from .listing import corpus_info, list_corpora
 from .loading import load_corpus
 from .sample import sample_text
 
-__all__ = ["load_corpus", "sample_text"]
+__all__ = ["corpus_info", "fetch_corpus", "list_corpora", "load_corpus", "sample_text"]

@@ -3,18 +3,69 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from ..data.corpus import Corpus
+from ..data.notes import Note
 from ..data.options import ReadOptions
 from ..data.reading import read_corpus
-from .sample import SAMPLE, SAMPLE_CAVEAT, bundled
+from ..errors import BlindnerError, unknown_name, warn
+from .cache import fetch_corpus, is_fetched
+from .listing import corpus_info
+from .recipes import corpus_names, load_recipe
+from .sample import SAMPLE, SAMPLE_CAVEAT
+
+_MOST_NOTES_OF_A_KIND = 3
 
 
 def load_corpus(
     source: str | os.PathLike[str] = SAMPLE, options: ReadOptions | None = None
 ) -> Corpus:
-    """The corpus at a path, or else the one with that name."""
-    if source == SAMPLE and not os.path.lexists(source):
-        return replace(read_corpus(bundled(SAMPLE), options), caveat=SAMPLE_CAVEAT)
-    return read_corpus(source, options)
+    """The corpus at a path, or else the one with that name, which is downloaded on first use.
+
+    Warns of whatever was repaired, guessed or left out in reading it.
+    """
+    name = os.fspath(source)
+    if os.path.lexists(name) or name == "-" or Path(name).suffix or Path(name).name != name:
+        corpus = read_corpus(source, options)
+    else:
+        corpus = _load_named(name, options or ReadOptions())
+    for message in _summarised(corpus.notes):
+        warn(message)
+    return corpus
+
+
+def _load_named(name: str, options: ReadOptions) -> Corpus:
+    if name not in corpus_names():
+        unknown = unknown_name("corpus", name, corpus_names())
+        raise BlindnerError(f"{unknown} Or give the path of a file or folder that exists.")
+    first_use = name != SAMPLE and not is_fetched(name)
+    path = fetch_corpus(name)
+    if first_use:
+        warn(f"Fetched a corpus that has its own terms of use.\n{corpus_info(name).description}")
+    caveat = SAMPLE_CAVEAT if name == SAMPLE else load_recipe(name).caveat
+    # The other options describe a user's own files.
+    types_only = ReadOptions(
+        keep_types=options.keep_types,
+        drop_types=options.drop_types,
+        rename_types=options.rename_types,
+        type_preset=options.type_preset,
+    )
+    return replace(read_corpus(path, types_only), name=name, caveat=caveat)
+
+
+def _summarised(notes: Iterable[Note]) -> Iterator[str]:
+    kinds: defaultdict[str, list[Note]] = defaultdict(list)
+    for note in notes:
+        kinds[note.kind].append(note)
+    for first, *others in kinds.values():
+        if len(others) < _MOST_NOTES_OF_A_KIND:
+            yield from map(str, (first, *others))
+        else:
+            yield (
+                f"{first} Likewise {sum(note.count for note in others):,} more in "
+                f"{len(others):,} other files, which `blindner check --json` lists."
+            )

@@ -1,5 +1,6 @@
 """What a corpus holds, and what in it would break blindness."""
 
+from .check import CorpusCheck, check_corpus
 from .messages import corpus_warnings, external_warnings
 
-__all__ = ["corpus_warnings", "external_warnings"]
+__all__ = ["CorpusCheck", "check_corpus", "corpus_warnings", "external_warnings"]

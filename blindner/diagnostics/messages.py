@@ -16,35 +16,30 @@ _MOST_LISTED = 4
 
 def corpus_warnings(corpus: Corpus) -> list[str]:
     """Messages on text duplicated across domains, and on types that only some domains have."""
-    return describe_corpus(
-        duplicate_documents(corpus), duplicate_sentences(corpus), missing_types(corpus)
-    )
+    long = f" of {SHORTEST_SENTENCE} tokens or more"
+    return [
+        *_describe_duplicates(duplicate_documents(corpus), "document", ""),
+        *_describe_duplicates(duplicate_sentences(corpus), "sentence", long),
+        *_describe_missing(missing_types(corpus)),
+    ]
 
 
 def external_warnings(corpus: Corpus, external: Iterable[Document]) -> list[str]:
     """A message if `external`, which is read once, contains documents of the corpus."""
-    return describe_contained(contained_documents(corpus, external))
+    return _describe_contained(contained_documents(corpus, external))
 
 
-def describe_corpus(
-    documents: Sequence[Duplicate],
-    sentences: Sequence[Duplicate],
-    missing: Mapping[str, Sequence[str]],
-) -> list[str]:
-    messages = [
-        *_describe_duplicates(documents, "document", ""),
-        *_describe_duplicates(sentences, "sentence", f" of {SHORTEST_SENTENCE} tokens or more"),
+def _describe_missing(missing: Mapping[str, Sequence[str]]) -> list[str]:
+    if not missing:
+        return []
+    types = _some([f"{kind} (none in {_some(names)})" for kind, names in missing.items()])
+    return [
+        f"Only some domains have these types: {types}. "
+        "If their guidelines differ, rename or drop the types."
     ]
-    if missing:
-        types = _some([f"{kind} (none in {_some(names)})" for kind, names in missing.items()])
-        messages.append(
-            f"Only some domains have these types: {types}. "
-            "If their guidelines differ, rename or drop the types."
-        )
-    return messages
 
 
-def describe_contained(contained: Sequence[Contained]) -> list[str]:
+def _describe_contained(contained: Sequence[Contained]) -> list[str]:
     if not contained:
         return []
     domains = Counter(item.domain for item in contained).most_common()

@@ -9,6 +9,7 @@ from ..data.corpus import Corpus
 from ..data.document import SPLITS
 
 COMMONEST = 5
+_REPAIRS = ("repaired-tags", "discarded-tags")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def profile_domain(corpus: Corpus, name: str) -> DomainProfile:
         entities=types.total(),
         entities_per_1000_tokens=1000 * types.total() / max(tokens, 1),
         types=dict(sorted(types.items())),
-        repaired=sum(n.count for n in corpus.notes if n.kind == "repaired" and n.domain == name),
+        repaired=sum(n.count for n in corpus.notes if n.kind in _REPAIRS and n.domain == name),
         commonest=tuple(
             Mention(text, kind, count, 100 * count / types.total())
             for (text, kind), count in mentions.most_common(COMMONEST)

@@ -1,0 +1,110 @@
+"""The recipes of the downloadable corpora, which are TOML files in the data package."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from ..data.document import Document
+from ..errors import unknown_name
+from .sample import SAMPLE, bundled
+
+Split = Literal["train", "dev", "test"]
+
+
+class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Pinned(NamedTuple):
+    """A publisher's file. `path` is owner/repository/commit/..., as GitHub serves it."""
+
+    path: str
+    sha256: str
+    split: Split
+
+
+class HeldOut(_Table, frozen=True, kw_only=True):
+    """Moves documents `start`, `start + step`... of each training file to `split`."""
+
+    split: Split
+    start: int
+    step: int = 1
+
+
+class Source(_Table, frozen=True, kw_only=True):
+    """One publisher's files: for each split, names under `folder` and their SHA-256.
+
+    The domain is `domain`, or else the group of `domain_pattern` in each document's id.
+    `types` maps the types that are kept to their new names.
+    """
+
+    title: str
+    licence: str
+    citation: str
+    folder: str
+    files: dict[Split, dict[str, str]]
+    types: dict[str, str]
+    domain: str | None = None
+    domain_pattern: str = "(.*)"
+    document_per_sentence: bool = False
+    held_out: tuple[HeldOut, ...] = ()
+
+    def pinned(self) -> Iterator[Pinned]:
+        for split, files in self.files.items():
+            for name, sha256 in files.items():
+                yield Pinned(f"{self.folder}/{name}", sha256, split)
+
+
+class Size(_Table, frozen=True, kw_only=True):
+    domains: int
+    documents: int
+    sentences: int
+    tokens: int
+    entities: int
+
+    @classmethod
+    def of(cls, documents: Sequence[Document]) -> Size:
+        sentences = [sentence for document in documents for sentence in document.sentences]
+        return cls(
+            domains=len({document.domain for document in documents}),
+            documents=len(documents),
+            sentences=len(sentences),
+            tokens=sum(len(sentence.tokens) for sentence in sentences),
+            entities=sum(len(sentence.spans) for sentence in sentences),
+        )
+
+
+class Recipe(_Table, frozen=True, kw_only=True):
+    """`include` names other recipes, each with the one domain that all of it becomes."""
+
+    summary: str
+    size: Size
+    sources: tuple[Source, ...]
+    include: dict[str, str] = {}
+    caveat: str | None = None
+
+
+def _recipe_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(bundled("recipes").glob("*.toml"))}
+
+
+def corpus_names() -> list[str]:
+    return [SAMPLE, *_recipe_files()]
+
+
+def load_recipe(name: str) -> Recipe:
+    """The recipe, with the sources of those that it includes among its own."""
+    files = _recipe_files()
+    if name not in files:
+        raise unknown_name("corpus", name, corpus_names())
+    recipe = msgspec.toml.decode(files[name].read_bytes(), type=Recipe)
+    included = [
+        msgspec.structs.replace(source, domain=domain)
+        for other, domain in recipe.include.items()
+        for source in load_recipe(other).sources
+    ]
+    return msgspec.structs.replace(recipe, sources=(*included, *recipe.sources), include={})

@@ -1,0 +1,162 @@
+"""Drawing what `blindner check` found."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence, Sized
+from dataclasses import asdict
+
+from ..data.document import SPLITS
+from ..diagnostics.check import CorpusCheck, TextCheck
+from ..diagnostics.duplicates import SHORTEST_SENTENCE, Duplicate
+from ..diagnostics.messages import excerpt
+from ..diagnostics.profile import DomainProfile
+from ..diagnostics.words import Style
+from .layout import printable, text_table
+
+_MOST_ROWS = 10
+_TYPES_PER_TABLE = 8
+_LEGEND = """
+Unseen: in no other domain. All capitals, all lower case: in a sentence written so.
+Capitalised: leaves out all-capitals sentences and each sentence's first word."""
+
+
+def check_json(check: CorpusCheck) -> str:
+    return json.dumps(asdict(check), indent=2)
+
+
+def check_text(check: CorpusCheck) -> str:
+    sections = [
+        _section(f"Sizes of {check.name}", _sizes(check.domains)),
+        _section("Types, in % of the domain's entities", _types(check.domains)),
+        _section("Types that only some domains have", _missing(check)),
+        _section("Commonest mentions, in % of the domain's entities", _mentions(check.domains)),
+        _section("Documents in more than one domain", _duplicates(check.duplicate_documents)),
+        _section(
+            f"Sentences of {SHORTEST_SENTENCE} tokens or more in more than one domain",
+            _duplicates(check.duplicate_sentences),
+        ),
+    ]
+    if check.against:
+        sections += _against(check.against)
+    notes = [*check.notes, *(check.against.notes if check.against else ())]
+    listed = "\n".join(printable(str(note)) for note in notes[:_MOST_ROWS]) + _rest(notes)
+    sections.append(_section("Repaired, guessed or left out in reading", listed))
+    if check.caveat:
+        sections.append(printable(check.caveat))
+    return "\n\n".join(sections)
+
+
+def _section(title: str, body: str) -> str:
+    return f"{printable(title)}:\n\n{body}" if body else f"{printable(title)}: none."
+
+
+def _percent(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1f}"
+
+
+def _sizes(domains: Sequence[DomainProfile]) -> str:
+    splits = [split for split in SPLITS if any(split in domain.splits for domain in domains)]
+
+    def row(name: str, group: Sequence[DomainProfile]) -> list[str]:
+        tokens, entities = sum(d.tokens for d in group), sum(d.entities for d in group)
+        counts = [
+            sum(d.documents for d in group),
+            *(sum(d.splits.get(split, 0) for d in group) for split in splits),
+            sum(d.sentences for d in group),
+            tokens,
+            entities,
+        ]
+        density = f"{1000 * entities / max(tokens, 1):.1f}"
+        repaired = sum(d.repaired for d in group)
+        return [name, *(f"{count:,}" for count in counts), density, f"{repaired:,}"]
+
+    header = ["Domain", "Documents", *splits, "Sentences", "Tokens", "Entities", "per 1,000"]
+    total = [None, row("All", domains)] if len(domains) > 1 else []
+    return text_table([*header, "Repaired"], [*(row(d.name, [d]) for d in domains), *total])
+
+
+def _types(domains: Sequence[DomainProfile]) -> str:
+    def share(domain: DomainProfile, kind: str) -> str:
+        count = domain.types.get(kind)
+        return _percent(100 * count / domain.entities if count else None)
+
+    types = sorted({kind for domain in domains for kind in domain.types})
+    groups = (types[i : i + _TYPES_PER_TABLE] for i in range(0, len(types), _TYPES_PER_TABLE))
+    return "\n\n".join(
+        text_table(["Domain", *group], [[d.name, *(share(d, t) for t in group)] for d in domains])
+        for group in groups
+    )
+
+
+def _missing(check: CorpusCheck) -> str:
+    rows = [[kind, ", ".join(domains)] for kind, domains in check.missing_types.items()]
+    return text_table(["Type", "Missing from"], rows, left=(0, 1)) if rows else ""
+
+
+def _mentions(domains: Sequence[DomainProfile]) -> str:
+    rows = [
+        [
+            domain.name,
+            _percent(sum(mention.share for mention in domain.commonest)),
+            ", ".join(f"{excerpt(m.text, 24)}/{m.type} {m.share:.1f}" for m in domain.commonest),
+        ]
+        for domain in domains
+        if domain.commonest
+    ]
+    return text_table(["Domain", "Together", "Mentions"], rows, left=(0, 2)) if rows else ""
+
+
+def _duplicates(duplicates: Sequence[Duplicate]) -> str:
+    rows = [
+        [excerpt(duplicate.text, 48), "; ".join(map(_where, duplicate.documents.items()))]
+        for duplicate in duplicates
+    ]
+    return _listing(["Text", "Domain: document"], rows)
+
+
+def _where(copies: tuple[str, Sequence[str]]) -> str:
+    domain, ids = copies
+    return f"{domain}: {ids[0]}" + (f" (+{len(ids) - 1:,})" if len(ids) > 1 else "")
+
+
+def _listing(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    if not rows:
+        return ""
+    table = text_table(header, rows[:_MOST_ROWS], left=range(len(header)))
+    return table + _rest(rows)
+
+
+def _rest(rows: Sized) -> str:
+    rest = len(rows) - _MOST_ROWS
+    return f"\nand {rest:,} more, which --json lists." if rest > 0 else ""
+
+
+def _against(text: TextCheck) -> list[str]:
+    def style_row(name: str, style: Style) -> list[str]:
+        shares = (style.unseen, style.capitalised, style.all_capitals, style.all_lower)
+        return [name, f"{style.words:,}", *map(_percent, shares)]
+
+    styles = text_table(
+        ["Domain", "Words", "Unseen", "Capitalised", "All capitals", "All lower case"],
+        [*(style_row(d.name, d.style) for d in text.domains), None, style_row("Text", text.style)],
+    )
+    pairs = text_table(
+        ["Domain", "Text unseen in domain", "Domain unseen in text", "Case unlike the text's"],
+        [
+            [
+                d.name,
+                *map(_percent, (d.text_unseen_in_domain, d.domain_unseen_in_text, d.other_case)),
+            ]
+            for d in text.domains
+        ],
+    )
+    contained = [[item.domain, item.document, item.external] for item in text.contained]
+    return [
+        _section("Unseen words and casing, in % of words", f"{styles}\n{_LEGEND}"),
+        _section("The text beside each domain, in % of words", pairs),
+        _section(
+            "Documents that the text contains",
+            _listing(["Domain", "Document", "Found in"], contained),
+        ),
+    ]

@@ -14,7 +14,7 @@ ALPHA = 0.05
 # Swapping four documents gives 16 outcomes, so no p-value lies below 1/16.
 FEWEST_DOCUMENTS = 5
 # In effective documents. benchmarks/calibration.py is the simulation behind both.
-FEWEST_FOR_BOOTSTRAP = 100
+FEWEST_FOR_BOOTSTRAP = 50
 FEWEST_FOR_INTERVAL = 5
 # Differences in F1 below this are rounding error, and count as ties.
 TIE = 1e-9

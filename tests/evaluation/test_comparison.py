@@ -54,7 +54,7 @@ def test_randomisation_equals_enumeration(rng, sizes):
 
 
 def test_randomisation_is_exact_when_few_of_many_documents_differ():
-    a, b = [(1, 2, 2)] * 50, [(2, 2, 2)] * 5 + [(1, 2, 2)] * 45
+    a, b = [(1, 2, 2)] * 40, [(2, 2, 2)] * 5 + [(1, 2, 2)] * 35
     cell = compare({"a": {"d": counts_of(a)}, "b": {"d": counts_of(b)}}).domains[0].cells["b"]
     assert (cell.p_better, cell.p_worse, cell.mark) == (1 / 32, 1, "+")
 

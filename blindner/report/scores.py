@@ -1,0 +1,48 @@
+"""One system's scores as text."""
+
+from __future__ import annotations
+
+from ..evaluation import Evaluation, Scores
+from ..evaluation.significance import FEWEST_FOR_INTERVAL
+from .layout import text_table
+
+_COLUMNS = ("Precision", "Recall", "F1", "Correct", "Predicted", "Gold")
+
+
+def scores_text(evaluation: Evaluation) -> str:
+    """A table by type, one by domain where there are several, and the interval for F1."""
+    rows = [[name, *_figures(scores)] for name, scores in evaluation.by_type.items()]
+    rule = [None] if rows else []
+    parts = [text_table(["Type", *_COLUMNS], [*rows, *rule, ["overall", *_figures(evaluation)]])]
+    if evaluation.by_domain:
+        rows = [
+            [name, *_figures(part), f"{part.documents:,}", _interval(part)]
+            for name, part in evaluation.by_domain.items()
+        ]
+        parts.append(text_table(["Domain", *_COLUMNS, "Documents", "95% interval of F1"], rows))
+    parts.append(_summary(evaluation))
+    return "\n\n".join(parts)
+
+
+def _figures(scores: Scores) -> list[str]:
+    shares = [f"{share:.2f}" for share in (scores.precision, scores.recall, scores.f1)]
+    return shares + [f"{count:,}" for count in (scores.correct, scores.predicted, scores.gold)]
+
+
+def _interval(evaluation: Evaluation) -> str:
+    if evaluation.interval is None:
+        return "too few documents" if evaluation.gold else "no gold entities"
+    low, high = evaluation.interval
+    return f"{low:.2f} to {high:.2f}"
+
+
+def _summary(evaluation: Evaluation) -> str:
+    documents = f"{evaluation.documents:,} document{'s' * (evaluation.documents != 1)}"
+    if evaluation.interval is not None:
+        detail = f"95% interval {_interval(evaluation)}, by a bootstrap of {documents}"
+    else:
+        detail = f"no interval: {_interval(evaluation)}"
+        if evaluation.gold:
+            effective = int(10 * evaluation.effective_documents) / 10  # never rounded up to enough
+            detail += f" ({effective:g} when weighted by entities; it takes {FEWEST_FOR_INTERVAL})"
+    return f"F1 {evaluation.f1:.2f}; {detail}."

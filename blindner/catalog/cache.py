@@ -11,8 +11,9 @@ import msgspec
 import platformdirs
 
 from .. import __version__
-from ..data.writing import write_documents
+from ..data.writing import write_jsonl
 from ..errors import BlindnerError
+from ..files import atomic_write
 from .conversion import convert
 from .download import verified_file
 from .recipes import Pinned, load_recipe
@@ -55,7 +56,9 @@ def fetch_corpus(name: str, progress: Callable[[int, int], None] | None = None) 
             local[file] = verified_file(file, cache_folder() / "downloads")
             if progress:
                 progress(len(local), len(pinned))
-        write_documents(convert(recipe, local), path)
+        documents = convert(recipe, local)
+        with atomic_write(path) as stream:
+            write_jsonl(documents, stream)
         for stale in set(path.parent.glob(f"{name}.*.jsonl")) - {path}:
             stale.unlink(missing_ok=True)
     except OSError as error:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ..data.document import SPLITS, Document, Sentence, Span
+from ..data.options import ReadOptions
 from ..data.reading import read_corpus
 from ..errors import BlindnerError
 from .recipes import Pinned, Recipe, Size, Source
@@ -30,7 +31,8 @@ def convert(recipe: Recipe, local: Mapping[Pinned, Path]) -> list[Document]:
 
 
 def _convert_file(source: Source, file: Pinned, path: Path) -> Iterator[Document]:
-    documents = list(read_corpus(path).documents)
+    # The reader must know the types: a dropped mention may not displace one that overlaps it.
+    documents = list(read_corpus(path, ReadOptions(keep_types=tuple(source.types))).documents)
     if source.document_per_sentence:
         sentences = (sentence for document in documents for sentence in document.sentences)
         documents = [Document((s,), f"{path.name}-{i}") for i, s in enumerate(sentences, 1)]
@@ -45,7 +47,7 @@ def _convert_file(source: Source, file: Pinned, path: Path) -> Iterator[Document
 
 def _relabelled(sentence: Sentence, types: Mapping[str, str]) -> Sentence:
     """Tokens and spans only: columns that some sources have would make domains unequal."""
-    spans = (Span(start, end, types[kind]) for start, end, kind in sentence.spans if kind in types)
+    spans = (Span(start, end, types[kind]) for start, end, kind in sentence.spans)
     return Sentence(sentence.tokens, tuple(spans))
 
 

@@ -11,7 +11,7 @@ from ..data.notes import Note, Notes
 from ..data.unlabelled import ExternalText
 from .containment import Contained, contained_documents
 from .duplicates import Duplicate, duplicate_documents, duplicate_sentences
-from .profile import DomainProfile, missing_types, profile_domain
+from .profile import DomainProfile, count_repairs, missing_types, profile_domain
 from .words import DomainComparison, Style, WordCounts, compare_words
 
 
@@ -33,6 +33,7 @@ class CorpusCheck:
     name: str
     caveat: str | None
     domains: tuple[DomainProfile, ...]
+    repaired: int
     missing_types: dict[str, tuple[str, ...]]
     duplicate_documents: tuple[Duplicate, ...]
     duplicate_sentences: tuple[Duplicate, ...]
@@ -46,6 +47,7 @@ def check_corpus(corpus: Corpus, against: ExternalText | None = None) -> CorpusC
         name=corpus.name,
         caveat=corpus.caveat,
         domains=tuple(profile_domain(corpus, name) for name in corpus.domains),
+        repaired=count_repairs(corpus).total(),
         missing_types=missing_types(corpus),
         duplicate_documents=duplicate_documents(corpus),
         duplicate_sentences=duplicate_sentences(corpus),

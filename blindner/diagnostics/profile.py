@@ -24,7 +24,10 @@ class Mention:
 
 @dataclass(frozen=True)
 class DomainProfile:
-    """`splits` counts documents, `types` entities, and `repaired` ill-formed runs of tags."""
+    """`splits` counts documents, `types` entities, and `repaired` ill-formed runs of tags.
+
+    `repaired` is None where repairs in a file of several domains cannot be told apart.
+    """
 
     name: str
     documents: int
@@ -34,7 +37,7 @@ class DomainProfile:
     entities: int
     entities_per_1000_tokens: float
     types: dict[str, int]
-    repaired: int
+    repaired: int | None
     commonest: tuple[Mention, ...]
 
 
@@ -49,6 +52,7 @@ def profile_domain(corpus: Corpus, name: str) -> DomainProfile:
         for sentence in sentences
         for start, end, kind in sentence.spans
     )
+    repairs = count_repairs(corpus)
     return DomainProfile(
         name=name,
         documents=len(documents),
@@ -58,12 +62,21 @@ def profile_domain(corpus: Corpus, name: str) -> DomainProfile:
         entities=types.total(),
         entities_per_1000_tokens=1000 * types.total() / max(tokens, 1),
         types=dict(sorted(types.items())),
-        repaired=sum(n.count for n in corpus.notes if n.kind in _REPAIRS and n.domain == name),
+        repaired=None if None in repairs else repairs[name],
         commonest=tuple(
             Mention(text, kind, count, 100 * count / types.total())
             for (text, kind), count in mentions.most_common(COMMONEST)
         ),
     )
+
+
+def count_repairs(corpus: Corpus) -> Counter[str | None]:
+    """Ill-formed runs of tags by domain, or under None where the domain is not known."""
+    repairs: Counter[str | None] = Counter()
+    for note in corpus.notes:
+        if note.kind in _REPAIRS:
+            repairs[note.domain] += note.count
+    return repairs
 
 
 def missing_types(corpus: Corpus) -> dict[str, tuple[str, ...]]:

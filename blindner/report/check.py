@@ -27,7 +27,7 @@ def check_json(check: CorpusCheck) -> str:
 
 def check_text(check: CorpusCheck) -> str:
     sections = [
-        _section(f"Sizes of {check.name}", _sizes(check.domains)),
+        _section(f"Sizes of {check.name}", _sizes(check)),
         _section("Types, in % of the domain's entities", _types(check.domains)),
         _section("Types that only some domains have", _missing(check)),
         _section("Commonest mentions, in % of the domain's entities", _mentions(check.domains)),
@@ -55,10 +55,11 @@ def _percent(value: float | None) -> str:
     return "-" if value is None else f"{value:.1f}"
 
 
-def _sizes(domains: Sequence[DomainProfile]) -> str:
+def _sizes(check: CorpusCheck) -> str:
+    domains = check.domains
     splits = [split for split in SPLITS if any(split in domain.splits for domain in domains)]
 
-    def row(name: str, group: Sequence[DomainProfile]) -> list[str]:
+    def row(name: str, group: Sequence[DomainProfile], repaired: int | None) -> list[str]:
         tokens, entities = sum(d.tokens for d in group), sum(d.entities for d in group)
         counts = [
             sum(d.documents for d in group),
@@ -68,12 +69,13 @@ def _sizes(domains: Sequence[DomainProfile]) -> str:
             entities,
         ]
         density = f"{1000 * entities / max(tokens, 1):.1f}"
-        repaired = sum(d.repaired for d in group)
-        return [name, *(f"{count:,}" for count in counts), density, f"{repaired:,}"]
+        repairs = "-" if repaired is None else f"{repaired:,}"
+        return [name, *(f"{count:,}" for count in counts), density, repairs]
 
     header = ["Domain", "Documents", *splits, "Sentences", "Tokens", "Entities", "per 1,000"]
-    total = [None, row("All", domains)] if len(domains) > 1 else []
-    return text_table([*header, "Repaired"], [*(row(d.name, [d]) for d in domains), *total])
+    total = [None, row("All", domains, check.repaired)] if len(domains) > 1 else []
+    rows = [row(domain.name, [domain], domain.repaired) for domain in domains]
+    return text_table([*header, "Repaired"], [*rows, *total])
 
 
 def _types(domains: Sequence[DomainProfile]) -> str:
@@ -156,7 +158,7 @@ def _against(text: TextCheck) -> list[str]:
         _section("Unseen words and casing, in % of words", f"{styles}\n{_LEGEND}"),
         _section("The text beside each domain, in % of words", pairs),
         _section(
-            "Documents that the text contains",
+            "Documents of the corpus that the text contains",
             _listing(["Domain", "Document", "Found in"], contained),
         ),
     ]

@@ -1,0 +1,35 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from blindner.catalog import fetch_corpus, load_corpus
+from blindner.catalog.recipes import load_recipe
+from blindner.data.schemes import to_tags
+
+
+@pytest.mark.parametrize("name", ["ewt", "gum", "mixed"])
+def test_a_recipe_gives_exactly_the_reference_corpus(name, shared, monkeypatch):
+    monkeypatch.setenv("BLINDNER_MIRROR", str(shared / "mirror"))
+    fetch_corpus(name)
+    files = {}
+    for document in load_corpus(name).documents:
+        lines = files.setdefault(f"{document.domain}/{document.split}.conll", [])
+        lines += ["-DOCSTART-\tO", ""]
+        for sentence in document.sentences:
+            tags = to_tags(sentence.spans, len(sentence.tokens))
+            lines += [*map("\t".join, zip(sentence.tokens, tags, strict=True)), ""]
+
+    folder = shared / "corpora" / name
+    assert set(files) == {path.relative_to(folder).as_posix() for path in folder.glob("*/*")}
+    for path, lines in files.items():
+        assert lines == (folder / path).read_bytes().decode().split("\n"), path
+
+
+@pytest.mark.parametrize("name", ["ewt", "gum", "mixed"])
+def test_every_file_is_pinned_to_a_commit_and_a_checksum(name):
+    files = [file for source in load_recipe(name).sources for file in source.pinned()]
+    assert len({file.sha256 for file in files}) == len(files) >= 3
+    for file in files:
+        assert re.fullmatch("[0-9a-f]{40}", Path(file.path).parts[2])
+        assert re.fullmatch("[0-9a-f]{64}", file.sha256)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from ..errors import BlindnerError
@@ -32,9 +31,7 @@ def read_inputs(
     if per_line and text_column is not None:
         raise BlindnerError("Give either --per-line or --text-column, not both.")
     cut = tokenizer(options.tokenizer)
-    if per_line and options.format is None and ".json" not in path.name:
-        options = replace(options, format="text")
-    for item in Source(path, options, per_line, text_column, keep_labels=True).read(notes):
+    for item in Source(path, options, per_line, text_column, plain=per_line).read(notes):
         if isinstance(item, RawText):
             yield Document(cut.sentences(item.text), item.id, text=item.text, text_start=item.start)
         else:

@@ -39,6 +39,8 @@ def locate(
         ranges = tuple((index(start), index(end)) for start, end in annotation.ranges)
         if not all(0 <= start <= end <= len(text) for start, end in ranges):
             return None
+        if sum(end - start for start, end in ranges) > 1_000 + 10 * len(annotation.quote):
+            return None  # not worth copying, and a file of such spans would take long
         found = " ".join(text[start:end] for start, end in ranges)
         same = "".join(plain(found).split()) == "".join(plain(annotation.quote).split())
         return ranges if same else None

@@ -1,12 +1,10 @@
-"""Untokenized documents from lines, JSON Lines, a table's column or Gigaword's SGML."""
+"""Untokenized documents from lines, JSON Lines or Gigaword's SGML."""
 
 from __future__ import annotations
 
-import csv
-import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +12,11 @@ import regex
 
 from ..errors import InputError
 from . import limits
+from .formats.blocks import Job
+from .formats.records import read_records
 from .markup import TAG
 from .notes import Notes
+from .options import ReadOptions
 from .textfiles import TextFile
 from .textio import split_lines
 
@@ -31,7 +32,6 @@ _BREAKS = tuple(
         r"\s",
     )
 )
-_AFTER_LINE = re.compile(r"(?<=\n)|(?<=\r)(?=[^\n])")
 _DOC = re.compile(r"(</?DOC\b[^<>]*+>)", re.IGNORECASE)
 _TEXT = re.compile(r"<TEXT\b[^<>]*+>(.*?)(?:</TEXT>|\Z)", re.IGNORECASE | re.DOTALL)
 _PARAGRAPH = re.compile(r"</?P>", re.IGNORECASE)
@@ -70,110 +70,17 @@ def line_texts(file: TextFile, pieces: Iterable[str]) -> Iterator[RawText]:
         yield RawText(f"{file.name}:{number}", line)
 
 
-def json_texts(file: TextFile, pieces: Iterable[str], key: str = "text") -> Iterator[RawText]:
-    """A document for each line, from the record's `key`, under its own id if it has one."""
-    for number, line in split_lines(pieces, file.path):
-        try:
-            record = json.loads(line, strict=False) if line.strip() else {key: ""}
-        except (ValueError, RecursionError):
-            problem = "This is not JSON. Put one whole record on each line."
-            raise InputError(problem, file.path, number) from None
-        if not isinstance(record, dict) or not isinstance(record.get(key, 0), str | None):
-            keys = ", ".join(islice(record, 10))[:200] if isinstance(record, dict) else ""
+def json_texts(file: TextFile, pieces: Iterable[str], key: str, notes: Notes) -> Iterator[RawText]:
+    """A document for each record, from its `key`, under its own id if it has one."""
+    job = Job(file.path, ReadOptions(), notes, labelled=False)
+    for number, record in read_records(split_lines(pieces, file.path), job):
+        if not isinstance(record.get(key, 0), str | None):
+            keys = ", ".join(islice(record, 10))[:200]
             problem = f"This record needs its text as a string under {key!r}. It has: {keys}."
             raise InputError(problem, file.path, number)
         own = record.get("id")
         has_id = isinstance(own, str | int) and own != ""
         yield RawText(str(own) if has_id else f"{file.name}:{number}", record[key] or "")
-
-
-class Header(NamedTuple):
-    """Where a table's header is, and how its cells are separated."""
-
-    line: int
-    delimiter: str
-    names: list[str]
-
-
-def find_header(head: str, column: str) -> Header | None:
-    """The first of the opening lines that names `column`, whatever its case."""
-    for number, line in enumerate(_AFTER_LINE.split(head)[:20], 1):
-        for delimiter in sorted(",\t;|", key=line.count, reverse=True):
-            cells = next(csv.reader([line.rstrip("\r\n")], delimiter=delimiter), [])
-            names = [cell.strip().strip('"').casefold() for cell in cells]
-            if column.strip().casefold() in names:
-                return Header(number, delimiter, names)
-    return None
-
-
-def column_texts(
-    file: TextFile, head: str, pieces: Iterable[str], column: str, notes: Notes
-) -> Iterator[RawText]:
-    """A document for each row of a table, under the row's `id` cell if there is one."""
-    header = find_header(head, column)
-    wanted = column.strip().casefold()
-    if header is None or header.names.count(wanted) > 1:
-        first = "".join(head.strip().splitlines()[:1])[:200]
-        problem = f"Exactly one column must be named {column!r}. The first line is {first!r}."
-        raise InputError(f"{problem} Name the text's column with --text-column.", file.path)
-    if header.line > 1:
-        message = "A line above the header was left out."
-        notes.add("above-header", message, file.path, 1, header.line - 1)
-    for line, row in _rows(file, head, pieces, header):
-        if any(cell.strip() for cell in row[len(header.names) :]):
-            raise InputError(
-                f"This row has {len(row)} cells and the header {len(header.names)}. "
-                f"Put quotes around text that holds {header.delimiter!r}.",
-                file.path,
-                line,
-            )
-        cells = dict(zip(header.names, row, strict=False))
-        if wanted not in cells and any(row):
-            notes.add("short-row", f"This row ends before the column {column!r}.", file.path, line)
-        own = cells.get("id", "").strip() if wanted != "id" else ""
-        yield RawText(own or f"{file.name}:{line}", cells.get(wanted, ""))
-
-
-def _rows(
-    file: TextFile, head: str, pieces: Iterable[str], header: Header
-) -> Iterator[tuple[int, list[str]]]:
-    """The rows under the header, each with the line on which it starts."""
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_LENGTH))
-    # Tab-separated files often quote nothing, which shows in a cell like: "Yes," she said.
-    bare = header.delimiter == "\t" and re.search(r'(?m)(?:^|\t)"[^"\t\n]*+"[^"\t\r\n]', head)
-    rows = csv.reader(
-        islice(_lines_with_endings(pieces, file.path), header.line, None),
-        delimiter=header.delimiter,
-        quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
-        strict=True,
-    )
-    line = header.line + 1
-    try:
-        for row in rows:
-            yield line, row
-            line = header.line + rows.line_num + 1
-    except csv.Error as error:
-        problem = f"This row is not valid CSV ({error}). Close its quotes, and double those inside."
-        raise InputError(problem, file.path, line) from None
-
-
-def _lines_with_endings(pieces: Iterable[str], path: Path) -> Iterator[str]:
-    rest: list[str] = []
-    size = 0
-    for piece in pieces:
-        # The last character is looked at again, since a CR ends a line unless LF follows.
-        last = rest.pop() if rest else ""
-        rest.append(last[:-1])
-        *lines, tail = _AFTER_LINE.split(last[-1:] + piece)
-        if lines:
-            yield from chain(["".join(rest) + lines[0]], lines[1:])
-            rest, size = [], 0
-        rest.append(tail)
-        if (size := size + len(tail)) > limits.MAX_LINE_LENGTH:
-            problem = f"A line is over the limit of {limits.MAX_LINE_LENGTH:,} characters."
-            raise InputError(problem, path)
-    if any(rest):
-        yield "".join(rest)
 
 
 def stories(file: TextFile, pieces: Iterable[str], root: Path, notes: Notes) -> Iterator[RawText]:

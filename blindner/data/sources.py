@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,20 +11,20 @@ from .document import Document
 from .formats import ace, ontonotes
 from .notes import Notes
 from .options import ReadOptions
-from .rawtext import RawText, column_texts, find_header, in_pieces, json_texts, line_texts, stories
+from .rawtext import RawText, in_pieces, json_texts, line_texts, stories
+from .reading import read_documents
+from .textcolumn import column_texts, find_header
 from .textfiles import ArchiveError, TextFile, is_collection, open_collection
 from .textio import STDIN
-from .textkinds import Kind, document_files, kind_of, matches
-
-_JSON_SPANS = re.compile(r'"(?:labels?|spans|entities)"\s*+:\s*+\[\s*+[\[{]')
+from .textkinds import Kind, document_files, is_json, kind_of, matches
 
 
 @dataclass(frozen=True)
 class Source:
     """A file, folder or archive, and how to cut it into documents.
 
-    A file of plain text is one document, or with `per_line` one a line. `keep_labels` sends text
-    with character spans through its own reader, where otherwise only the text is read.
+    A file of plain text is one document, or with `per_line` one a line. With `plain`, a file is
+    not taken for a token format or a table, whatever it looks like.
     """
 
     path: Path
@@ -33,7 +32,7 @@ class Source:
     per_line: bool = False
     text_column: str | None = None
     include: str | None = None
-    keep_labels: bool = False
+    plain: bool = False
 
     def read(self, notes: Notes) -> Iterator[RawText | Document]:
         path = self.path
@@ -61,6 +60,9 @@ class Source:
             files = document_files(everything, self.path, self.include, notes)
             if not files:
                 raise InputError("There is no text file here. Check the name.", self.path)
+            if self._is_corpus(files):
+                yield from self._tokenized(self.path, notes)
+                return
             failures = 0
             for file in files:
                 outcome = "The file was left out."
@@ -76,6 +78,16 @@ class Source:
                         raise
                     notes.add("unreadable", f"{error.problem} {outcome}", file.path, error.line)
 
+    def _is_corpus(self, files: Sequence[TextFile]) -> bool:
+        """Whether the folder holds token formats only, so that its layout gives the domains."""
+        if self.include is not None or not self.path.is_dir():
+            return False
+        try:
+            heads = ((file, file.open(self.options.encoding, Notes())[0]) for file in files)
+            return all(self._kind(file, head) == "tokens" for file, head in heads)
+        except InputError:
+            return False
+
     def _file(self, file: TextFile, notes: Notes) -> Iterator[RawText | Document]:
         head, pieces = file.open(self.options.encoding, notes)
         kind = self._kind(file, head)
@@ -89,7 +101,7 @@ class Source:
             yield from self._tokenized(file.path, notes)
             return
         if kind == "json":
-            texts = json_texts(file, pieces, column)
+            texts = json_texts(file, pieces, column, notes)
         elif kind == "table":
             texts = column_texts(file, head, pieces, column, notes)
         elif kind == "sgml":
@@ -103,21 +115,20 @@ class Source:
             yield from in_pieces(text.id, [text.text], file.path, notes)
 
     def _kind(self, file: TextFile, head: str) -> Kind:
-        kind = kind_of(file.name, head)
+        options = self.options
+        if options.format == "text" or not head.strip():
+            return "table" if self.text_column is not None and head.strip() else "text"
+        kind = kind_of(file, head)
         if self.text_column is not None:
-            return "json" if head.lstrip().startswith("{") else "table"
-        if self.options.format == "text" or not head.strip():
-            return "text"
-        if self.options.format == "csv":
-            return "table" if kind != "tokens" and find_header(head, "text") else "tokens"
-        if self.options.format == "jsonl" and kind != "tokens":
-            kind = "json"
-        if self.keep_labels and kind == "json" and _JSON_SPANS.search(head) and not file.member:
+            return "json" if is_json(file, head) else "table"
+        if self.plain:
+            return "json" if kind == "json" else "text"
+        if options.token_column is not None or options.tag_column is not None:
             return "tokens"
-        return kind
+        if options.format == "csv":
+            return "table" if kind != "tokens" and find_header(head, "text") else "tokens"
+        return "json" if options.format == "jsonl" and kind != "tokens" else kind
 
     def _tokenized(self, path: Path, notes: Notes) -> Iterator[Document]:
-        from .reading import read_documents
-
         options = replace(self.options, keep_unannotated=True)
         return read_documents(path, options, notes, labelled=False)

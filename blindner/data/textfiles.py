@@ -23,7 +23,8 @@ from .notes import Notes
 from .textio import _content, _gunzip
 
 _CHUNK = 1 << 16
-_HEAD = 1 << 14
+# So many characters are enough to tell what a file holds.
+HEAD = 1 << 14
 _ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
 _DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
     b"BZh": bz2.open,
@@ -51,10 +52,10 @@ class TextFile:
         """The start of the text, to judge it by, and the whole text piece by piece."""
         if self.member is None:
             peeked = decode_chunks(_content(self.path, keep=True), self.path, encoding, Notes())
-            return _start(peeked)[:_HEAD], self.pieces(encoding, notes)
+            return _start(peeked)[:HEAD], self.pieces(encoding, notes)
         pieces = self.pieces(encoding, notes)
         start = _start(pieces)
-        return start[:_HEAD], chain([start], pieces)
+        return start[:HEAD], chain([start], pieces)
 
     def pieces(self, encoding: str | None, notes: Notes) -> Iterator[str]:
         """The text piece by piece, with its line endings as they are."""
@@ -64,7 +65,7 @@ class TextFile:
 
 def _start(pieces: Iterator[str]) -> str:
     start = ""
-    while len(start) < _HEAD and (piece := next(pieces, None)) is not None:
+    while len(start) < HEAD and (piece := next(pieces, None)) is not None:
         start += piece
     return start
 

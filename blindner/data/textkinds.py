@@ -6,20 +6,25 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from ..errors import InputError
+from .formats import columns, conllu
+from .formats.blocks import Job
 from .notes import Notes
-from .textfiles import TextFile
-from .tokenize import tokenizer
+from .options import ReadOptions
+from .textfiles import HEAD, TextFile
+from .textio import split_lines
 
 Kind = Literal["text", "json", "table", "sgml", "tokens"]
 
-_TOKEN_NAME = re.compile(r"(?:conll(?:up?)?|\.iob[12]?|\.bio|\.ann|\.apf\.xml)(?:\.gz)?$")
+_TOKEN_NAME = re.compile(r"(?:conll(?:up?)?|\.iob[12]?|\.bio|\.ann|\.apf\.xml|\.toml)(?:\.gz)?$")
 _TABLE_NAME = re.compile(r"\.[ct]sv(?:\.gz)?$", re.IGNORECASE)
 _SGML = re.compile(r"(?:<(?:[!?]|GWENG|FILE)[^<>]*+>\s*+){0,4}<DOC[\s>]", re.IGNORECASE)
-_JSON = re.compile(r'(\[\s*+)?\{\s*+"')
+_JSON = re.compile(r'(?:\[\s*+)?\{\s*+"')
+_JSON_NAME = re.compile(r"\.(?:jsonl?|ndjson)(?:\.gz)?$", re.IGNORECASE)
 _JSON_TOKENS = re.compile(r'"(?:tokens|words|sentences)"\s*+:\s*+\[')
 _TOKEN_MARK = re.compile(r"^(?:-DOCSTART-|# (?:sent_id|global\.columns|newdoc)\b)", re.MULTILINE)
 _TAGGED_ROW = re.compile(r'(?m)[\t ,;]"?(?:O|[BIESLUM]-[^\s,;]{1,99}+)"?(?:[\t,;].*+|$)')
@@ -34,35 +39,36 @@ _SGML_NAME = re.compile(r"(?:\.gz|\.sgml?|_[0-9]{6})$")
 _LOOSE_SHARE = 0.05
 
 
-def kind_of(name: str, head: str) -> Kind:
+def kind_of(file: TextFile, head: str) -> Kind:
     """What a file holds, from its name and the start of its text."""
     start = head.lstrip()
     if _SGML.match(start):
         return "sgml"
-    if json := _JSON.match(start):
-        return "tokens" if json[1] or _JSON_TOKENS.search(start.partition("\n")[0]) else "json"
-    if start and (_TOKEN_NAME.search(name) or _TOKEN_MARK.search(start) or _has_token_rows(start)):
+    if is_json(file, start):
+        return "json" if '"text"' in start and not _JSON_TOKENS.search(start) else "tokens"
+    if start and (_TOKEN_NAME.search(file.name) or _TOKEN_MARK.search(start)):
         return "tokens"
-    return "table" if _TABLE_NAME.search(name) else "text"
+    is_table = _TABLE_NAME.search(file.name) is not None
+    if is_table or _may_be_rows(start):
+        lines = list(islice(split_lines([head], file.path), columns.SAMPLE_LINES))
+        whole = lines[:-1] if len(head) == HEAD else lines
+        job = Job(file.path, ReadOptions(), Notes(), labelled=False)
+        if whole and (conllu.recognises(whole) or columns.recognise(whole, job)):
+            return "tokens"
+    return "table" if is_table else "text"
 
 
-def _has_token_rows(head: str) -> bool:
-    """Whether most lines carry a tag, or the lines are a token each with gaps for sentences."""
-    lines = [line.strip() for line in head.strip().splitlines()[:100]]
-    rows = [line for line in lines if line and not line.startswith("# ")]
-    if not rows:
-        return False
-    if len(_TAGGED_ROW.findall("\n".join(rows))) > 0.6 * len(rows):
+def is_json(file: TextFile, head: str) -> bool:
+    return bool(_JSON.match(head.lstrip()) or _JSON_NAME.search(file.name))
+
+
+def _may_be_rows(head: str) -> bool:
+    """Whether the lines are regular enough to be columns. This rules out prose quickly."""
+    rows = [row for line in head.splitlines()[:60] if (row := line.strip()) and row[0] != "#"]
+    if len(_TAGGED_ROW.findall("\n".join(rows))) > 0.5 * len(rows):
         return True
-    widths = Counter(len(row.split()) for row in rows)
-    if len(rows) < 3 or max(widths.values()) < 0.9 * len(rows):
-        return False
-    words = [row.split()[0] for row in rows]
-    cut = tokenizer("words-keep-hyphens").ranges
-    if sum(len(cut(word)) == 1 for word in words) < 0.8 * len(words):
-        return False
-    # A wrapped or listed text does not open a line with a full stop.
-    return "." in words or ("" in lines and (max(widths) == 1 or all("\t" in r for r in rows)))
+    widths = Counter(row.count("\t") or -len(row.split()) for row in rows)
+    return len(rows) >= 4 and max(widths.values()) >= 0.8 * len(rows)
 
 
 def document_files(
@@ -133,7 +139,7 @@ def _is_sgml_delivery(files: Sequence[TextFile]) -> bool:
     for file in files:
         if "/data/" in f"/{file.name}" and _SGML_NAME.search(file.name):
             try:
-                return kind_of(file.name, file.open("latin-1", Notes())[0]) == "sgml"
+                return kind_of(file, file.open("latin-1", Notes())[0]) == "sgml"
             except InputError:
                 continue  # reported when its turn comes
     return False

@@ -19,8 +19,8 @@ from .sentences import ABBREVIATIONS, TITLES, Range, sentence_starts
 
 TOKENIZERS = ("words", "words-keep-hyphens", "whitespace")
 
-# A zero-width space and a stray byte order mark separate words, as a space does.
-_CHUNK = re.compile(r"([^\s\u200b\ufeff]+)")
+# Control characters, a zero-width space and a stray byte order mark count as space.
+_CHUNK = re.compile(r"([^\s\x00-\x1f\x7f\u200b\ufeff]+)")
 _PLAIN = re.compile(r"(?!(?i:cannot|gonna|wanna|gotta))[A-Za-z]+")
 _NEGATED = re.compile(r"(?i)\wn['’]t")
 _MOST_CACHED_CHUNKS = 200_000

@@ -26,7 +26,9 @@ _APF, _SGM = ".apf.xml", ".sgm"
 _FINAL_STAGES = ("timex2norm", "adj")
 _STAGES = (*_FINAL_STAGES, "fp1", "fp2", "1p", "dual")
 _BOOKKEEPING = re.compile(r"<(?:DOCID|DOCNO|DOCTYPE|DATETIME|ENDTIME|POSTDATE)\b", re.IGNORECASE)
-_MARKUP = re.compile(f"(?P<tag>{TAG.pattern})|{ENTITY.pattern}")
+# A QUOTE holds an earlier post in its attribute, angle brackets and all.
+_TAG = re.compile(rf'<QUOTE\s++\w++="[^"]*+"\s*+/?>|{TAG.pattern}')
+_MARKUP = re.compile(f"(?P<tag>{_TAG.pattern})|{ENTITY.pattern}")
 _OFFSET = re.compile(r"[0-9]{1,12}")
 # Up to this share of a file's heads may miss their text. Beyond it, the pair does not match.
 _MOST_MISPLACED = 0.1
@@ -80,7 +82,7 @@ def _read_pair(apf: Path, options: ReadOptions, notes: Notes) -> Document:
             raise InputError(f"ACE needs {file.name} beside this file. Put it there.", other)
     source = read_text(sgm, options.encoding, notes)
     heads = list(_heads(apf, options, notes))
-    located = locate(TAG.sub("", source), heads, notes, apf, _twice_unescaped)
+    located = locate(_TAG.sub("", source), heads, notes, apf, _twice_unescaped)
     text, position = _readable(source)
     spans = []
     for head, ranges in zip(heads, located, strict=True):

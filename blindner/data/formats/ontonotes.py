@@ -95,7 +95,7 @@ def _blocks(file: Path, options: ReadOptions, notes: Notes) -> Iterator[list[_Ro
         if is_row and len(cells) < _FEWEST_COLUMNS:
             raise InputError(
                 f"This row has {len(cells)} columns, and CoNLL-2012 has at least "
-                f"{_FEWEST_COLUMNS}. Restore the file, or name its format with --format.",
+                f"{_FEWEST_COLUMNS}. Restore the file, or name its format with --input-format.",
                 file,
                 number,
             )

@@ -17,7 +17,7 @@ from ..textio import read_lines, read_text
 
 _RANGE = r"[0-9]{1,12} +[0-9]{1,12}"
 _SPAN = re.compile(
-    rf"(T\S*+)\s++([^\t]{1, 200}?) ({_RANGE}(?:; ?{_RANGE})*+)(?:\s(.*))?", re.DOTALL
+    rf"(T\S*+)\s++([^\t]{{1,200}}?) ({_RANGE}(?:; ?{_RANGE})*+)(?:\s(.*))?", re.DOTALL
 )
 _EVENT = re.compile(r"E\S*+\s++[^\s:]++:(T\S*+)")
 _OTHER = re.compile(r"(?:[REAMN#][0-9]\S*+|[*#])\s")

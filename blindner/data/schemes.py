@@ -98,7 +98,7 @@ def detect_scheme(sentences: Sequence[Sequence[str]]) -> str:
 
 
 def _prefixes(length: int, scheme: str) -> str:
-    only, first, inner, last = _PREFIXES[scheme]
+    only, first, inner, last = tuple(_PREFIXES[scheme])
     return only if length == 1 else first + inner * (length - 2) + last
 
 

@@ -65,7 +65,7 @@ def keep_for_rereading(path: Path) -> None:
 
 
 def split_lines(pieces: Iterable[str], path: Path) -> Iterator[Line]:
-    """Lines end at LF, CRLF or CR only: tokens may hold the other characters that Python cuts at."""
+    """Lines end at LF, CRLF or CR only, as tokens may hold the others that Python cuts at."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     number, size = 1, 0
     unfinished: list[str] = []

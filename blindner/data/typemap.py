@@ -17,7 +17,7 @@ def types_of(documents: Iterable[Document]) -> set[str]:
 
 
 def map_types(document: Document, options: ReadOptions, notes: Notes, path: object) -> Document:
-    """`document` with its types mapped. What a preset drops is noted, as the user did not name it."""
+    """`document` with its types mapped. What a preset drops is noted, as nobody named it."""
     if not any(options.type_map):
         return document
 

@@ -14,9 +14,9 @@ from .schemes import OUTSIDE, to_tags
 
 # What would end a cell or a line, and what UTF-8 cannot hold.
 _BREAKS = re.compile("[\t\r\n\0\ud800-\udfff]")
-# Valid in JSON as they are, but Python's splitlines() and some editors end a line at the first three.
+# JSON allows these, but splitlines() ends a line at the first three and UTF-8 lacks the rest.
 _ESCAPED = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
-_NOT_A_TOKEN = re.compile(r'[\ufeff" ]*-DOCSTART-|#\s*(?:newdoc|doc(?:ument)?[_ ]id|\S+ ?=)')
+_NOT_A_TOKEN = re.compile(r'[\ufeff" ]*-DOCSTART-|# \s*(?:newdoc|[^=]+=)|""""$')
 
 
 def write_conll(documents: Iterable[Document], stream: BinaryIO, scheme: str = "BIO") -> None:
@@ -64,8 +64,7 @@ def conll_cell(text: str) -> str:
     text = _BREAKS.sub(" ", text)
     if not text.strip():
         return "_"
-    is_remark = text.startswith("# ") or "-DOCSTART-" in text
-    return f"_{text}" if is_remark and _NOT_A_TOKEN.match(text) else text
+    return f"_{text}" if _NOT_A_TOKEN.match(text) else text
 
 
 def write_jsonl(

@@ -88,7 +88,7 @@ def write_documents(
 def write_predictions(
     gold: Sequence[Document], predicted: Sequence[Document], path: str | os.PathLike[str]
 ) -> None:
-    """Token, gold and predicted BIO tag. A token that no row can hold is changed, with a warning."""
+    """Token, gold and predicted BIO tag. A token that no row can hold is changed and warned of."""
     with atomic_write(path) as stream:
         write_tag_columns(zip(gold, predicted, strict=True), stream)
 

@@ -9,7 +9,7 @@ from ..document import Span
 from .blocks import Job
 
 # What a bracket holds in a file without a `# global.Entity` line.
-DEFAULT_FIELDS = ("eid", "etype")
+DEFAULT_FIELDS: tuple[str, ...] = ("eid", "etype")
 
 _BRACKET = re.compile(r"\(([^()]+)(\)?)|([^()]+)\)")
 _TYPE_FIELDS = ("etype", "entity")

@@ -51,7 +51,9 @@ def recognise(head: Sequence[Line], job: Job) -> str | None:
     elif dialect.separator == " ":
         even = sum(len(cells) == roles.width for cells in body) >= 0.8 * len(body)
         tags = [c[i] for c in body if (i := roles.columns.get("tag", len(c))) < len(c)]
-        marked = any(tag == OUTSIDE or (len(tag) > 2 and is_marked(tag)) for tag in tags)
+        marked = any(len(tag) > 2 and is_marked(tag) for tag in tags) or (
+            OUTSIDE in tags and (len(tags) > 1 or roles.width == 2)
+        )
         fits = even and (marked or "pos" in roles.columns)
     else:
         fits = bool({"tag", "pos", "index"}.intersection(roles.columns))

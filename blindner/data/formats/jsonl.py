@@ -184,7 +184,7 @@ def _texts(records: Iterable[tuple[int, Record]], job: Job) -> Iterator[Found]:
         lists = [record[key] for key in wanted if record.get(key) is not None and job.labelled]
         annotated = annotated or bool(lists) or "answer" in record
         mark = _mark(record, "id", line, job)
-        given = next(filter(None, lists), [])
+        given: Any = next(filter(None, lists), [])
         spans = [_span(span, line, job) for span in (given if isinstance(given, list) else [given])]
         kept = [span for span in spans if job.keeps(span[2])]
         document = document_from_text(

@@ -34,6 +34,7 @@ _PARTS_OF_SPEECH = frozenset(
     "VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB -LRB- -RRB- . , : ( ) $ # `` '' \"".split()
 )
 _CHUNKS = frozenset({"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "NC", "VC", "PC"})
+_NUMERIC = re.compile(r"(?:[0-9]+(?:[-.:][0-9]+)*)?")
 _HEADER_ROWS = 10
 
 
@@ -131,9 +132,9 @@ def _by_values(table: list[list[str]], roles: Roles, job: Job) -> None:
         return [i for i in range(roles.width) if i not in columns.values()]
 
     if "token" not in columns:
-        leading = free()[:-1] or free() or [0]
-        worded = (i for i in leading if not _is_bookkeeping(table[i], i < leading[-1]))
-        columns["token"] = next(worded, leading[0] if len(leading) == 1 else leading[-1])
+        columns["token"] = _token_column(
+            table, free() or [0], job.labelled and "tag" not in columns
+        )
     if "tag" not in columns:
         candidates = tag_columns({i: table[i] for i in free()}, roles.header, job)
         if candidates:
@@ -151,6 +152,24 @@ def _by_values(table: list[list[str]], roles: Roles, job: Job) -> None:
             if i > columns["token"] and _is_part_of_speech(table[i]):
                 columns["pos"] = i
                 break
+
+
+def _token_column(table: list[list[str]], free: list[int], needs_tags: bool) -> int:
+    """The first column that is not ids, tags or parts of speech."""
+    tags = [i for i in free if _is_tags(Counter(table[i]))]
+    if (len(tags) > 1 and tags[0] == free[0]) or len(free) == 1:
+        return free[0]
+    others = [
+        i for i in free if i not in tags and (i == free[0] or not _is_part_of_speech(table[i]))
+    ]
+    if needs_tags and not tags:
+        others = [i for i in others if i != free[-1]]
+    # What follows the tags is mostly remarks, and counts only if it varies as text does.
+    others = [i for i in others if not tags or i < tags[0] or _runs(table[i]) > 0.6 * len(table[i])]
+    for i in others:
+        if not _is_bookkeeping(table[i], [table[j] for j in others if j > i]):
+            return i
+    return others[-1] if others else free[0]
 
 
 def tag_columns(table: dict[int, list[str]], header: Sequence[str], job: Job) -> list[int]:
@@ -205,11 +224,14 @@ def _is_part_of_speech(values: list[str]) -> bool:
     return worded and len(known) >= 0.8 * len(values)
 
 
-def _is_bookkeeping(values: list[str], more_follow: bool) -> bool:
-    """An index, an offset, or the id of a sentence or a document."""
-    if all(not value or value[-1].isdigit() for value in values):
+def _is_bookkeeping(values: list[str], later: list[list[str]]) -> bool:
+    """An index or an offset, or an id that stays the same while a `later` column changes."""
+    if all(_NUMERIC.fullmatch(value) for value in values):
         return True
-    return more_follow and len(values) >= 6 and _runs(values) < 0.4 * len(values)
+    runs = _runs(values)
+    numbered = all(not value or value[-1].isdigit() for value in values)
+    steady = runs <= 0.6 * len(values) if numbered else runs < 0.4 * len(values) > 2
+    return steady and any(_runs(other) > runs for other in later)
 
 
 def _runs(values: list[str]) -> int:

@@ -21,6 +21,7 @@ GLOBAL_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
 
 _METADATA = re.compile(r"# ?[^\W\d][\w.:-]*(?: id)? ?= ?(?!\t)")
 _DOCSTART = re.compile(r'[\ufeff" ]*-DOCSTART-(?:$|[\s",;|])')
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _SPACES = re.compile(r"[ \t]+")
 _EXCEL_HINT = re.compile(r"sep=([,;|\t])$")
 
@@ -50,7 +51,9 @@ def find_dialect(head: Sequence[Line], as_csv: bool = False) -> Dialect:
     if share("\t") > 0.5:
         return _tab_dialect(texts)
     best = max(",;|", key=lambda s: (round(share(s), 1), _tagged_share(texts, s)))
-    if (as_csv or share(best) > 0.8) and _tagged_share(texts, best) >= _tagged_share(texts, " "):
+    unspaced = bool(texts) and " " not in texts[0]
+    likelier = unspaced or _tagged_share(texts, best) >= _tagged_share(texts, " ")
+    if (as_csv or share(best) > 0.8) and likelier:
         return Dialect(best, quoted=True)
     return Dialect(" ") if share(" ") > 0.3 else Dialect("\t")
 
@@ -64,8 +67,9 @@ def _tagged_share(texts: Sequence[str], separator: str) -> int:
 def _tab_dialect(texts: Sequence[str]) -> Dialect:
     rows = [text.split("\t") for text in texts]
     cells = {cell for row in rows for cell in row}
-    # In plain CoNLL a quotation mark is a token. Spreadsheets write it as four, or quote everything.
-    quoted = '"' not in cells and ('""""' in cells or '"O"' in cells)
+    # In CoNLL a quotation mark is a token. Spreadsheets write it as four, or quote every cell.
+    doubled = '""""' in cells and all(_QUOTED.fullmatch(cell) for cell in cells if '"' in cell)
+    quoted = doubled or all(any(map(_QUOTED.fullmatch, row[1:])) for row in rows)
     widths = Counter(len(row) for row in rows)
     filled = Counter(len(row) - row[1:].count("") for row in rows)
     aligned = len(filled) == 1 < len(widths) and any(row[-1] and "" in row[1:] for row in rows)

@@ -1,0 +1,52 @@
+import json
+
+import pytest
+
+from blindner.data.reading import read_corpus
+from tests.data.labelled import CLEAN, column, write
+
+CORPUS = {"news/train.conll": CLEAN, "news/dev.conll": CLEAN, "web/all.conll": CLEAN}
+
+
+def test_domains_and_splits_survive(cli, tmp_path):
+    source = write(tmp_path / "in", CORPUS)
+    assert cli("convert", source, tmp_path / "c.jsonl").exit_code == 0
+    assert cli("convert", tmp_path / "c.jsonl", tmp_path / "out").exit_code == 0
+    assert read_corpus(tmp_path / "out").documents == read_corpus(source).documents
+    assert read_corpus(tmp_path / "c.jsonl").documents == read_corpus(source).documents
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [("c.conll", "several domains"), ("c.xlsx", ".conll or .jsonl"), ("full", "already holds")],
+)
+def test_refusals(cli, tmp_path, output, cause):
+    write(tmp_path, {"full/old.conll": CLEAN})
+    result = cli("convert", write(tmp_path / "in", CORPUS), tmp_path / output)
+    assert result.exit_code == 1 and cause in result.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["full", "in"]
+
+
+def test_a_scheme_that_would_merge_entities_is_refused(cli, tmp_path):
+    source = write(tmp_path, {"f": column("B-X B-X")}) / "f"
+    result = cli("convert", source, tmp_path / "c.conll", "--to-scheme", "IO")
+    assert result.exit_code == 1 and "would have other spans" in result.stderr
+
+
+def test_reading_flags_and_standard_input(cli, tmp_path):
+    flags = "--input-format conll --encoding cp1251 --token-column -1 --tag-column 1"
+    flags += " --tag-names O,B-GPE,B-X --rename-types GPE=LOC --drop-types X"
+    data = "1 Москва\n2 и\n".encode("cp1251")
+    result = cli("convert", "-", tmp_path / "c.jsonl", *flags.split(), input=data)
+    assert result.exit_code == 0
+    sentences = json.loads((tmp_path / "c.jsonl").read_bytes())["sentences"]
+    assert sentences == [{"tokens": ["Москва", "и"], "spans": [[0, 1, "LOC"]]}]
+
+
+@pytest.mark.parametrize(
+    ("flag", "value", "cause"),
+    [("--tag-column", 0, "from 1"), ("--rename-types", "X", "OLD=NEW"), ("--scheme", "X", "BILOU")],
+)
+def test_bad_flags(cli, tmp_path, flag, value, cause):
+    result = cli("convert", "-", tmp_path / "c.jsonl", flag, value, input=CLEAN)
+    assert result.exit_code != 0 and cause in result.stderr

@@ -13,7 +13,7 @@ from .options import ReadOptions
 from .textio import peek_lines, read_lines
 
 # These readers open their files themselves, since each may need more than one.
-_OWN_FILES = {"ace": ace, "ontonotes": ontonotes, "brat": brat}
+OWN_FILES = {"ace": ace, "ontonotes": ontonotes, "brat": brat}
 _LINE_READERS = {"conll": columns, "csv": columns, "conllu": conllu, "jsonl": jsonl}
 _COLUMN_SUFFIXES = (".conll", ".iob", ".iob2", ".bio", ".bmes")
 
@@ -24,7 +24,7 @@ def detect_format(path: Path, options: ReadOptions | None = None) -> str | None:
     if options.format is not None:
         return options.format
     if path.is_file() or path.is_dir():
-        for name, reader in _OWN_FILES.items():
+        for name, reader in OWN_FILES.items():
             if reader.recognises(path):
                 return name
         if path.is_dir():
@@ -46,8 +46,8 @@ def read_file(job: Job, format: str | None) -> Iterator[Found]:
     """The documents as the file has them. A file of no format gets the likeliest reader's error."""
     if job.paired and format not in ("conll", "csv", None):
         raise job.error(columns.NOT_PAIRED)
-    if format in _OWN_FILES:
-        for document in _OWN_FILES[format].read(job.path, job.options, job.notes):
+    if format in OWN_FILES:
+        for document in OWN_FILES[format].read(job.path, job.options, job.notes):
             if not job.labelled:
                 bare = tuple(replace(sentence, spans=()) for sentence in document.sentences)
                 document = replace(document, sentences=bare)

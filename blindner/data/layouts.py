@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
-from .detection import detect_format, suffix
+from .detection import OWN_FILES, detect_format, suffix
 from .document import SPLITS
-from .formats import ace, brat, ontonotes
 from .notes import Notes
 from .options import ReadOptions
 from .splits import split_named
@@ -133,12 +132,12 @@ def _walk(
         notes.add("left-out", "A link to a folder that is read already was left out.", folder)
         return
     seen.add(folder.resolve())
-    for name, reader in (("ace", ace), ("ontonotes", ontonotes), ("brat", brat)):
-        if options.format in (None, name) and reader.recognises(folder):
-            yield folder, name
-            if name != "brat":
-                return
-            options = replace(options, format="brat")
+    candidates = (name for name in OWN_FILES if options.format in (None, name))
+    whole = next((name for name in candidates if OWN_FILES[name].recognises(folder)), None)
+    if whole:
+        yield folder, whole
+    if whole not in (None, "brat"):
+        return
     try:
         with os.scandir(folder) as listing:
             entries = sorted((Path(entry) for entry in listing), key=_natural)
@@ -149,7 +148,7 @@ def _walk(
             continue
         if entry.is_dir():
             yield from _walk(entry, options, notes, seen)
-        elif options.format != "brat":
+        elif not whole:
             yield from _data_file(entry, options, notes)
 
 

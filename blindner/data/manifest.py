@@ -27,7 +27,7 @@ def read_manifest(path: Path, options: ReadOptions, notes: Notes) -> tuple[str, 
     """The corpus's name and its parts. What the manifest sets replaces what `options` has."""
     try:
         table = tomllib.loads(read_text(path, None, notes))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         problem = f"This is not valid TOML: {error}. Quote each path, and use / in it."
         raise InputError(problem, path) from None
     name, domains = table.pop("name", path.stem), table.pop("domains", None)

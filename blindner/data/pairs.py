@@ -132,7 +132,7 @@ def _aligned(gold: list[Found], predicted: list[Found]) -> Iterator[Sentence]:
         if ours.sentence.tokens != theirs.sentence.tokens:
             for i, pair in enumerate(zip_longest(ours.sentence.tokens, theirs.sentence.tokens)):
                 # A token that a CoNLL row cannot hold was changed when it was written.
-                if None in pair or conll_cell(pair[0]) != conll_cell(pair[1]):
+                if None in pair or conll_cell(pair[0]).strip() != conll_cell(pair[1]).strip():
                     wanted, got = (repr(t) if t else "the end of the sentence" for t in pair)
                     problem = f"Found {got} where the gold has {wanted} ({ours.where(i)})."
                     raise InputError(f"{problem} {remedy}", theirs.path, theirs.line(i))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from itertools import zip_longest
@@ -75,8 +76,8 @@ def write_documents(
         if format == "conll":
             _check_one_place(listed, target)
     contents = {file: _rendered(own, file, format, scheme) for file, own in files.items()}
-    if format == "conll" and any(document.text is not None for document in listed):
-        warn("CoNLL has no place for the original text and its offsets. JSON Lines keeps them.")
+    if format == "conll":
+        _warn_of_losses(listed)
     with ExitStack() as stack:
         for file, data in contents.items():
             zipped = file.suffix.lower() == ".gz"
@@ -122,6 +123,17 @@ def _check_one_place(documents: list[Document], path: Path) -> None:
         )
     if places != {(DEFAULT_DOMAIN, None)}:
         warn(f"{path} does not record the domain and split. A folder or a .jsonl file does.")
+
+
+def _warn_of_losses(documents: list[Document]) -> None:
+    lost = []
+    # An id that only numbers a document in its file is made again when that is read.
+    if any(d.id and not re.search(r"-[1-9][0-9]{0,5}$", d.id) for d in documents):
+        lost.append("document ids")
+    if any(document.text is not None for document in documents):
+        lost.append("the original text with its offsets")
+    if lost:
+        warn(f"CoNLL has no place for {' or '.join(lost)}. JSON Lines has.")
 
 
 def _rendered(documents: list[Document], path: Path, format: str, scheme: str) -> bytes:

@@ -69,7 +69,8 @@ def test_a_link_to_the_folder_itself(tmp_path):
 def test_brat_folders_take_their_place_from_the_path(tmp_path):
     for folder in ("a/train", "a/dev", "b"):
         write(tmp_path / folder, {"1.txt": "Oslo", "1.ann": "T1\tLOC 0 4\tOslo\n"})
-    assert places(read_corpus(tmp_path)) == "a:train a:dev b:None"
+    write(tmp_path, {"b/more/x.conll": ONE})
+    assert places(read_corpus(tmp_path)) == "a:train a:dev b:None b:None"
 
 
 def test_each_note_has_its_domain(tmp_path):

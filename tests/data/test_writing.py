@@ -144,7 +144,7 @@ ORIGINALS = {
     "f.jsonl": '{"id": "d", "sentences": [{"tokens": ["Bo", "x"], "spans": [[0, 1, "P"]]}]}\n' * 2,
     "g.jsonl": '{"doc_id": 1, "tokens": ["A", "x"], "pos": ["a", "b"], "tags": ["B-P", "O"]}\n' * 2,
     "h.jsonl": '{"text": "Bo x", "tokens": [{"start": 0, "end": 2}], "spans": [[0, 2, "P"]]}\n' * 2,
-    "f.toml": 'scheme = "BIO"\n[domains.a]\ntrain = ["plain.conll"]\nrename_types = { PER = "P" }\n',
+    "f.toml": 'scheme = "BIO"\n[domains.a]\ntrain = ["plain.conll"]\nrename_types = {PER = "P"}\n',
 }
 PIECES = [
     *(bytes([byte]) for byte in b'\t\n\r ,;"#[]{}()=|-.019OB\0\xff\xc3'),

@@ -146,6 +146,7 @@ class _Parser:
         longest = None if self.job.labelled else limits.MAX_STREAMED_SENTENCE
         # Where a column numbers the sentences, an empty row inside one is only an empty row.
         blank_ends = "sentence" not in self.grouping
+        features = tuple(self.features.items())
         block = Block()
         for number, cells in rows:
             mark = None
@@ -170,7 +171,7 @@ class _Parser:
                 block.lines.append(number)
                 if tag is not None:
                     block.tags.append(cells[tag])
-                for role, column in self.features.items():
+                for role, column in features:
                     block.columns.setdefault(role, []).append(cells[column].strip())
         if block.tokens:
             yield block
@@ -183,7 +184,7 @@ class _Parser:
         if self.dialect.separator != " ":
             return False
         if len(cells) != self.roles.width:
-            return not in_sentence
+            return not in_sentence and (cells[0] == "#" or not is_marked(cells[-1]))
         if self.tag is None:
             return False
         tag = cells[self.tag]
@@ -216,8 +217,8 @@ class _Parser:
         separator = {"\t": "tabs", " ": "spaces"}.get(self.dialect.separator)
         remedy = f"Separate its columns with {separator}, as in the other rows."
         return self.job.error(
-            f"The row {self.dialect.separator.join(cells)[:60]!r} has {len(cells)} of the file's "
-            f"{self.roles.width} columns. "
+            f"The row {self.dialect.separator.join(cells)[:60]!r} has {len(cells)} columns "
+            f"where the file has {self.roles.width}. "
             + (remedy if separator else "Fill each cell, and quote one that holds the separator."),
             number,
         )

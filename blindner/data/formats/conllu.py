@@ -14,7 +14,7 @@ from .blocks import Block, Found, Job, Mark, assemble
 from .brackets import DEFAULT_FIELDS, mention_spans
 from .roles import FEATURES, column_index, named, tag_columns
 from .rows import GLOBAL_COLUMNS, NEWDOC, Row
-from .tags import is_marked
+from .tags import are_tags
 
 _STANDARD = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _ID = re.compile(r"[0-9]+(?:[-.][0-9]+)?")
@@ -110,8 +110,7 @@ def _columns(names: list[str], head: list[_Sentence], job: Job) -> dict[str, int
     if "token" not in columns:
         raise job.error("global.columns names no FORM. Name the tokens with --token-column.", 1)
     for role in set(FEATURES).intersection(columns):
-        values = _values(head, columns[role])
-        if any(v[:2] in ("B-", "I-") for v in values) and all(map(is_marked, set(values) - {"_"})):
+        if are_tags(_values(head, columns[role])):
             if getattr(job.options, f"{role}_column") is not None:
                 raise job.error(f"--{role}-column names a column of entity tags. Name another.")
             del columns[role]

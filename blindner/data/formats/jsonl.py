@@ -18,7 +18,8 @@ from ..textio import Line
 from .blocks import Block, Found, Job, Mark, assemble, without_blanks
 from .records import Record, read_records
 from .roles import FEATURES, named
-from .tags import is_marked, is_number
+from .rows import DOCSTART
+from .tags import are_tags, is_number
 
 _OPENING = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _KEYS = re.compile(r'"(?:sentences|tokens?|words?|text|data)"\s*:', re.IGNORECASE)
@@ -117,12 +118,14 @@ def _own_sentence(given: _OwnSentence, line: int, job: Job) -> Sentence | None:
     if any(not span.type.strip() or span.type == "O" for span in spans):
         raise BlindnerError("A span needs a type other than O.")
     columns = {name: tuple(values) for name, values in given.columns.items()}
+    if any(are_tags(columns.get(role, ())) for role in FEATURES):
+        raise BlindnerError("The pos or cluster column holds entity tags. Remove it.")
     offsets = None if given.offsets is None else tuple(given.offsets)
     return without_blanks(Sentence(tuple(given.tokens), spans, columns, offsets), line, job)
 
 
 def _blocks(records: Iterable[tuple[int, Record]], job: Job) -> Iterator[Block]:
-    previous = Mark(stated=False)
+    previous, opened = Mark(), False
     layout: list[tuple[str, type]] = []
     for line, record in records:
         if layout != (layout := [(key, type(value)) for key, value in record.items()]):
@@ -134,22 +137,21 @@ def _blocks(records: Iterable[tuple[int, Record]], job: Job) -> Iterator[Block]:
             block.tags = _strings(record, keys["tag"], "tag", line, job, len(tokens))
         for role in (role for role in FEATURES if keys[role]):
             values = _strings(record, keys[role], role, line, job, len(tokens))
-            if keys[role] == keys["tag"] or any(v[:2] == "B-" and is_marked(v) for v in values):
+            if keys[role] == keys["tag"] or are_tags(values):
                 raise job.error(f"{keys[role]!r} holds entity tags, so it cannot be {role}.", line)
             # Numbers mean nothing without their names, and differ between corpora.
             if getattr(job.options, f"{role}_column") or not all(map(is_number, values)):
                 block.columns[role] = values
-        if not tokens or tokens == ["-DOCSTART-"]:
-            if tokens:
-                previous = Mark("\0")
-            else:
-                job.note("empty", "A sentence without tokens was skipped.", line)
-            continue
-        mark = _mark(record, id_key, line, job)
-        if mark[:3] != previous[:3]:
-            block.mark = mark._replace(stated=bool(mark.id or previous.id == "\0"))
-        previous = mark
-        yield block
+        if not tokens:
+            job.note("empty", "A sentence without tokens was skipped.", line)
+        elif tokens == [DOCSTART]:
+            opened = True
+        else:
+            mark = _mark(record, id_key, line, job)
+            if opened or mark != previous:
+                block.mark = mark._replace(stated=opened or bool(mark.id))
+            previous, opened = mark, False
+            yield block
 
 
 def _strings(

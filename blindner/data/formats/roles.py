@@ -84,6 +84,10 @@ def find_roles(rows: Sequence[Row], job: Job) -> Roles:
         free = [i for i in named(role, roles.header) if i not in columns.values()]
         if free and role not in (*columns, "tag"):
             columns[role] = free[0]
+    unnamed = set(range(roles.width)).difference(columns.values(), named("tag", roles.header))
+    if roles.header and "token" not in columns and not unnamed:
+        problem = f"None of the columns {', '.join(roles.header)} holds the tokens."
+        raise job.error(f"{problem} Name it with --token-column.", roles.header_line)
     _by_values(table, roles, job)
     tokens = [cells[columns["token"]] for cells in body if columns["token"] < len(cells)]
     roles.padded = sum(token != token.strip(" ") for token in tokens) > 0.5 * len(tokens)
@@ -115,13 +119,15 @@ def _with_header(rows: Sequence[Row], job: Job) -> Roles:
         roles = {role for role in NAMES if named(role, cells)}
         wanted = {c.lower() for c in given if isinstance(c, str)} & {c.lower() for c in cells}
         alone = cells == ["token"] and number == filled[0][0] and job.path.suffix == ".csv"
-        if wanted or alone or ("token" in roles and len(roles) > 1 and _all_names(cells, roles)):
+        if wanted or alone or _is_header(cells, roles):
             return Roles(0, header=cells, header_line=number)
     return Roles(0)
 
 
-def _all_names(cells: Sequence[str], roles: set[str]) -> bool:
+def _is_header(cells: Sequence[str], roles: set[str]) -> bool:
     """`word POS` is a header, but the token "word" beside a tag or part of speech is not."""
+    if len(roles) < 2 or roles.isdisjoint(("token", "tag")):
+        return False
     return "tag" in roles or not _PARTS_OF_SPEECH.intersection(cells) - {"POS", "#"}
 
 
@@ -252,7 +258,7 @@ def _guard_features(table: list[list[str]], roles: Roles, job: Job) -> None:
         if (i := roles.columns.get(role)) is None:
             continue
         counts = Counter(table[i])
-        same = "tag" in roles.columns and table[i] == table[roles.columns["tag"]]
+        same = table[i] and "tag" in roles.columns and table[i] == table[roles.columns["tag"]]
         prefixed = any(split_tag(value)[0] for value in counts) or counts[OUTSIDE]
         if same or (prefixed and _is_tags(counts) and not _is_chunks(counts)):
             if getattr(job.options, f"{role}_column") is not None:

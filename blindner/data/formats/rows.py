@@ -6,6 +6,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
 from typing import NamedTuple
 
 from .. import limits
@@ -23,6 +25,7 @@ _METADATA = re.compile(r"# ?[^\W\d][\w.:-]*(?: id)? ?= ?(?!\t)")
 _DOCSTART = re.compile(r'[\ufeff" ]*-DOCSTART-(?:$|[\s",;|])')
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _SPACES = re.compile(r"[ \t]+")
+_BREAKS_IN_A_CELL = 10
 _EXCEL_HINT = re.compile(r"sep=([,;|\t])$")
 
 
@@ -77,7 +80,7 @@ def _tab_dialect(texts: Sequence[str]) -> Dialect:
 
 
 def _is_docstart(text: str) -> bool:
-    return DOCSTART in text and _DOCSTART.match(text) is not None
+    return _DOCSTART.match(text) is not None
 
 
 def split_rows(lines: Iterable[Line], dialect: Dialect, job: Job) -> Iterator[Row]:
@@ -91,7 +94,7 @@ def split_rows(lines: Iterable[Line], dialect: Dialect, job: Job) -> Iterator[Ro
             yield number, []
         elif text[0] == "#" and (_METADATA.match(text) or NEWDOC.match(text)) and _remark(text):
             yield number, [text]
-        elif _is_docstart(text):
+        elif DOCSTART in text and _is_docstart(text):
             yield number, [DOCSTART]
         elif tabs:
             cells = text.split("\t", most)
@@ -103,11 +106,12 @@ def split_rows(lines: Iterable[Line], dialect: Dialect, job: Job) -> Iterator[Ro
 
 def _remark(text: str) -> bool:
     """`# text = …` is a comment whatever follows, but `#a=b` with a tag after it is a token."""
-    return text[1] == " " or not is_marked(_SPACES.split(text.rstrip())[-1])
+    last = text.rstrip().rpartition("\t" if "\t" in text else " ")[2]
+    return text[1] == " " or not is_marked(last)
 
 
 def _quoted_rows(lines: Iterable[Line], separator: str, job: Job) -> Iterator[Row]:
-    # One line is one row, so that a stray quotation mark cannot swallow the rows after it.
+    lines, width = iter(lines), 2
     for number, text in lines:
         if _is_docstart(text):
             yield number, [DOCSTART]
@@ -115,16 +119,25 @@ def _quoted_rows(lines: Iterable[Line], separator: str, job: Job) -> Iterator[Ro
             yield number, [text]
         elif not _EXCEL_HINT.match(text):
             cells = text.split(separator, limits.MAX_COLUMNS)
-            if '"' in text:
-                cells = _unquote(text, separator, cells, number, job)
-            yield number, cells if "".join(cells).strip() else []
+            # A lone quotation mark in a full row is a token that its writer did not quote.
+            stray = text.count('"') == 1 and '"' in cells and len(cells) >= width
+            if '"' in text and not stray:
+                cells = _unquoted(text, lines, separator, number, job)
+            if "".join(cells).strip():
+                width = len(cells)
+                yield number, cells
+            else:
+                yield number, []
 
 
-def _unquote(text: str, separator: str, cells: list[str], number: int, job: Job) -> list[str]:
-    try:
-        return next(csv.reader([text], delimiter=separator, strict=True, skipinitialspace=True))
-    except csv.Error:
-        if '"' in cells and len(cells) > 1:
+def _unquoted(text: str, more: Iterator[Line], separator: str, number: int, job: Job) -> list[str]:
+    """A quoted cell may hold line breaks, but one left open must not swallow the rows after it."""
+    following = (line + "\n" for _, line in islice(more, _BREAKS_IN_A_CELL))
+    lines = chain([text + "\n"], following)
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    with suppress(csv.Error):
+        cells = next(reader)
+        if not any("\n" in cell and separator in cell for cell in cells):
             return cells
-        problem = 'A quoted cell does not end on its line. Write a quotation mark in it as "".'
-        raise job.error(problem, number) from None
+    problem = 'A quotation mark is out of place. Quote the whole cell, and write the mark as "".'
+    raise job.error(problem, number)

@@ -33,6 +33,12 @@ def is_marked(value: str) -> bool:
     return bool(_PREFIXED.fullmatch(value) or _SUFFIXED.fullmatch(value))
 
 
+def are_tags(values: Iterable[str]) -> bool:
+    """Whether `values` are prefixed entity tags, which no model may be given as a feature."""
+    distinct = set(values) - PLACEHOLDERS
+    return any(value[:2] in ("B-", "I-") for value in distinct) and all(map(is_marked, distinct))
+
+
 def is_number(value: str) -> bool:
     return len(value) < 20 and _NUMBER.fullmatch(value) is not None
 

@@ -130,6 +130,12 @@ def test_a_blank_token_is_dropped_and_counted(tmp_path, blank):
     assert [(note.kind, note.line, note.count) for note in corpus.notes] == [("blank-token", 2, 1)]
 
 
+def test_quoting_in_a_spreadsheet(tmp_path):
+    text = 'sent,word,tag\n1,"""",O\n1,"\n",O\n1,",O\n1,"a\nb",B-X\n'
+    corpus = read(tmp_path, text)
+    assert (sentences(corpus), kinds(corpus)) == ([('" " a\nb', [(2, 3, "X")])], {"blank-token": 1})
+
+
 def test_a_file_without_blank_lines(tmp_path):
     (note,) = read(tmp_path, "Oslo\tB-LOC\nis\tO\n" * 5000).notes
     assert "file.txt" in str(note) and "10,000 tokens" in str(note)
@@ -166,6 +172,8 @@ def test_entity_tags_never_become_a_feature(tmp_path):
         ("a\tO\nb\tO\nSan\tRemo\tB-LOC\n", {}, "line 3"),
         ("a\tO\nb\tO\nc\tO\tB-LOC\n", {}, "line 3"),
         ("a,O\nb,O\n1,000,O\n", {}, "line 3.*quote"),
+        ('a,O\n"b,O\nc",O\n', {}, "line 2: A quotation mark"),
+        ("sentence_id,pos,tag\n1,NN,O\n", {}, "holds the tokens"),
         ("the\tDT\ncat\tNN\n", {}, "No column holds entity tags"),
         ("Plain text is no corpus.\n", {}, "No column holds entity tags"),
         ("text,labels\nOslo is warm,B-LOC O O\n", {}, "several tags"),
@@ -179,7 +187,7 @@ def test_entity_tags_never_become_a_feature(tmp_path):
             "301 entity types",
         ),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_what_is_ambiguous_is_refused_with_its_cause(tmp_path, text, options, cause):
     with pytest.raises(InputError, match=cause):

@@ -16,21 +16,25 @@ def types_of(documents: Iterable[Document]) -> set[str]:
     return {span.type for d in documents for sentence in d.sentences for span in sentence.spans}
 
 
+def mapped_type(old: str, options: ReadOptions, notes: Notes, path: object) -> str | None:
+    """What one entity's type becomes. What a preset drops is noted, as nobody named it."""
+    new = options.map_type(old)
+    if new is None and options.type_preset and old not in options.drop_types:
+        message = f"The preset {options.type_preset} drops entities such as those of {old!r}."
+        notes.add("preset-dropped", message, path)
+    return new
+
+
 def map_types(document: Document, options: ReadOptions, notes: Notes, path: object) -> Document:
-    """`document` with its types mapped. What a preset drops is noted, as nobody named it."""
     if not any(options.type_map):
         return document
 
     def mapped(sentence: Sentence) -> Sentence:
-        spans = []
-        for start, end, old in sentence.spans:
-            if (new := options.map_type(old)) is not None:
-                spans.append(Span(start, end, new))
-            elif options.type_preset and old not in options.drop_types:
-                message = (
-                    f"The preset {options.type_preset} drops entities such as those of {old!r}."
-                )
-                notes.add("preset-dropped", message, path)
+        spans = [
+            Span(start, end, new)
+            for start, end, old in sentence.spans
+            if (new := mapped_type(old, options, notes, path)) is not None
+        ]
         return sentence if tuple(spans) == sentence.spans else replace(sentence, spans=tuple(spans))
 
     return replace(document, sentences=tuple(map(mapped, document.sentences)))

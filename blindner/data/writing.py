@@ -21,7 +21,7 @@ from .formats.roles import FEATURES
 from .layouts import is_aside, place
 from .notes import Notes
 from .options import ReadOptions
-from .textio import split_lines
+from .textio import decode, split_lines
 from .writers import (
     conll_rows,
     document_record,
@@ -167,8 +167,8 @@ def _column_names(documents: list[Document], path: Path) -> list[str]:
 def _difference(documents: list[Document], data: bytes, path: Path, format: str) -> str | None:
     """The first way in which `data` reads back as something other than `documents`."""
     reader = columns if format == "conll" else jsonl
-    lines = split_lines([data.decode()], path)
     try:
+        lines = split_lines([decode(data, path, None, Notes())], path)
         again = [found.document for found in reader.read(lines, Job(path, ReadOptions(), Notes()))]
     except InputError as error:
         return f"line {error.line or 1} would be unreadable ({error.problem.partition('. ')[0]})."

@@ -97,6 +97,11 @@ def test_predictions_can_be_scored_whatever_the_tokens(folder, gold):
     ]
 
 
+def test_what_would_not_pass_for_text_is_refused(tmp_path):
+    with pytest.raises(BlindnerError, match="JSON Lines"):
+        write_documents([Document([Sentence(["\0", "\0"])])], tmp_path / "f.conll")
+
+
 def test_the_layout_of_predictions(tmp_path):
     gold = Document([Sentence(["San\tRemo", "is"], [(0, 1, "LOC")])])
     with pytest.warns(BlindnerWarning, match="cannot hold"):

@@ -15,6 +15,7 @@ from ..document import Document, Sentence, Span
 from ..notes import Notes
 from ..options import ReadOptions
 from ..schemes import OUTSIDE, detect_scheme, split_tag, to_spans
+from ..typemap import mapped_type
 from .tags import PLACEHOLDERS, TagError, spellings
 
 SENTENCES_PER_DOCUMENT = 10
@@ -43,7 +44,7 @@ class Job:
 
     def keeps(self, kind: str) -> bool:
         """Asked before overlaps are resolved, so that a dropped type displaces no kept one."""
-        if self.options.map_type(kind) is None:
+        if mapped_type(kind, self.options, self.notes, self.path) is None:
             self.filtered_types.add(kind)
             return False
         return True

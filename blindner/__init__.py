@@ -1,3 +1,69 @@
-"""Named entity recognition on domains that the model has never seen."""
+"""Named entity recognition on domains that the model has never seen.
+
+The names in `__all__` are the public API. Every other name may change between releases.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .api import ablate, lodo, train
+    from .catalog import load_corpus
+    from .data.corpus import Corpus
+    from .data.document import Document, Sentence, Span
+    from .data.options import ReadOptions
+    from .data.writing import write_documents
+    from .errors import BlindnerError, BlindnerWarning
+    from .evaluation import score
+    from .report.report import Report
+    from .systems.model import Entity, Model, load
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "BlindnerError",
+    "BlindnerWarning",
+    "Corpus",
+    "Document",
+    "Entity",
+    "Model",
+    "ReadOptions",
+    "Report",
+    "Sentence",
+    "Span",
+    "ablate",
+    "load",
+    "load_corpus",
+    "lodo",
+    "score",
+    "train",
+    "write_documents",
+]
+
+# Each is imported on first use, so that `blindner --help` loads neither numpy nor numba.
+_MODULES = {
+    "api": ("ablate", "lodo", "train"),
+    "catalog": ("load_corpus",),
+    "data.corpus": ("Corpus",),
+    "data.document": ("Document", "Sentence", "Span"),
+    "data.options": ("ReadOptions",),
+    "data.writing": ("write_documents",),
+    "errors": ("BlindnerError", "BlindnerWarning"),
+    "evaluation": ("score",),
+    "report.report": ("Report",),
+    "systems.model": ("Entity", "Model", "load"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(importlib.import_module(f".{module}", __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

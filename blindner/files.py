@@ -1,15 +1,16 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and telling whether one has changed."""
 
 from __future__ import annotations
 
+import hashlib
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from .errors import BlindnerError
+from .errors import BlindnerError, InputError
 
 
 @contextmanager
@@ -43,3 +44,28 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def content_digest(path: str | os.PathLike[str]) -> str:
+    """The SHA-256 of a file, or one over the names and contents of a folder's files."""
+    root = Path(path)
+    try:
+        if not root.is_dir():
+            with root.open("rb") as stream:
+                return hashlib.file_digest(stream, "sha256").hexdigest()
+        files = sorted(file for file in root.rglob("*") if file.is_file())
+        listing = [(file.relative_to(root).as_posix(), content_digest(file)) for file in files]
+        return hashlib.sha256(ascii(listing).encode()).hexdigest()
+    except OSError as error:
+        raise InputError(f"This cannot be read: {error.strerror or error}.", path) from error
+
+
+def check_writable(path: Path, inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
+    """Refuse, before any long work, an output that cannot be written or that is an input."""
+    if path.is_dir():
+        raise BlindnerError(f"Cannot write {path}: it is a folder. Name a file.")
+    if path.is_file() and any(Path(own).exists() and path.samefile(own) for own in inputs):
+        raise BlindnerError(f"Cannot write {path}: it is also an input. Name another file.")
+    nearest = next(own for own in (path.absolute(), *path.absolute().parents) if own.exists())
+    if not os.access(nearest, os.W_OK) or not (path.exists() or nearest.is_dir()):
+        raise BlindnerError(f"Cannot write {path}: {nearest} is not a writable folder.")

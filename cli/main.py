@@ -13,7 +13,18 @@ from blindner.errors import BlindnerError, BlindnerWarning
 
 from .terminal import plain, show_warning
 
-COMMANDS = ("lodo", "train", "tag", "inspect", "score", "check", "convert", "corpora", "settings")
+COMMANDS = (
+    "lodo",
+    "ablate",
+    "train",
+    "tag",
+    "inspect",
+    "score",
+    "check",
+    "convert",
+    "corpora",
+    "settings",
+)
 
 
 class Commands(click.Group):

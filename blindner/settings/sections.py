@@ -6,21 +6,157 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+_Count = Annotated[int, Meta(ge=1, le=10**6)]
+_Topics = Annotated[int, Meta(ge=1, le=10_000)]
+_Prior = Annotated[float, Meta(ge=1e-6, le=1e6)]
+_Penalty = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+def _help(text: str) -> Meta:
+    return Meta(description=text)
+
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
     """A group of settings that one stage reads."""
 
 
+class FeatureSettings(Section, frozen=True):
+    groups: Annotated[tuple[str, ...], _help("The feature groups.")] = (
+        "words",
+        "shapes",
+        "affixes",
+        "context",
+        "conjunctions",
+        "bags",
+        "pos",
+        "clusters",
+    )
+    cluster_file: Annotated[
+        str | None,
+        _help("Word clusters for the clusters group: `word cluster` lines, or Brown's paths file."),
+    ] = None
+
+
+class CrfSettings(Section, frozen=True):
+    trainer: Annotated[Literal["native", "crfsuite"], _help("What fits the CRF.")] = "native"
+    algorithm: Annotated[
+        Literal["lbfgs", "l2sgd", "ap", "pa", "arow"],
+        _help("The optimiser. All but lbfgs need the crfsuite trainer, and take no seed."),
+    ] = "lbfgs"
+    c1: Annotated[_Penalty, _help("The L1 penalty. It needs the crfsuite trainer.")] = 0.0
+    c2: Annotated[_Penalty, _help("The L2 penalty, on CRFsuite's scale.")] = 0.1
+    max_iterations: Annotated[_Count, _help("The most passes over the training text.")] = 1000
+    tolerance: Annotated[
+        float,
+        Meta(ge=0, le=1),
+        _help("Stop when the loss falls by less than this share in ten iterations."),
+    ] = 1e-5
+    pairs: Annotated[
+        Literal["seen", "all"],
+        _help("Give a weight to the (attribute, label) pairs seen in training, or to all."),
+    ] = "seen"
+    scheme: Annotated[Literal["BIO", "IOBES"], _help("The labels inside the model.")] = "BIO"
+
+    def __post_init__(self) -> None:
+        if self.trainer == "native" and (self.c1 or self.algorithm != "lbfgs"):
+            raise ValueError("crf.c1 and crf.algorithm need crf.trainer=crfsuite")
+        if self.c1 and self.algorithm != "lbfgs":
+            raise ValueError("crf.c1 needs crf.algorithm=lbfgs")
+
+
+class LdaSettings(Section, frozen=True):
+    topics: Annotated[_Topics, _help("The number of topics.")] = 50
+    engine: Annotated[
+        Literal["gibbs", "gensim"],
+        _help("Collapsed Gibbs sampling, or gensim's online LDA, which streams the text."),
+    ] = "gibbs"
+    alpha: Annotated[_Prior, _help("The prior on a document's topics.")] = 0.1
+    phi: Annotated[_Prior, _help("The prior on a topic's words.")] = 0.01
+    sweeps: Annotated[_Count, _help("Gibbs sweeps in training; the first half is burn-in.")] = 200
+    passes: Annotated[_Count, _help("The fewest passes of gensim over the text.")] = 2
+    stop_words: Annotated[
+        int, Meta(ge=0), _help("Leave out this many words: those found in the most documents.")
+    ] = 0
+    min_documents: Annotated[_Count, _help("Leave out words found in fewer documents.")] = 1
+
+
+class TopicSettings(Section, frozen=True):
+    sweeps: Annotated[
+        _Count, _help("Gibbs sweeps over a document to tag; the first half is burn-in.")
+    ] = 40
+    soft: Annotated[
+        bool, _help("Give the CRF each token's weights on all topics, not its likeliest topic.")
+    ] = False
+
+
+class NerLdaSettings(Section, frozen=True):
+    topics: Annotated[_Topics, _help("The number of topics.")] = 20
+    alpha: Annotated[_Prior, _help("The prior on a document's topics.")] = 0.5
+    psi: Annotated[_Prior, _help("The prior on a topic's labels.")] = 0.1
+    phi: Annotated[_Prior, _help("The prior on the words of a topic and label.")] = 0.01
+    sweeps: Annotated[_Count, _help("Gibbs sweeps in training; the first half is burn-in.")] = 100
+
+
+class JointSettings(Section, frozen=True):
+    product: Annotated[
+        Literal["none", "corrected", "printed"],
+        _help("How NER-LDA joins the CRF. corrected divides by the label's prior."),
+    ] = "none"
+    gamma: Annotated[float, Meta(ge=0, le=1), _help("The CRF's weight in the product.")] = 0.7
+    decoder: Annotated[
+        Literal["viterbi", "gibbs"], _help("Exact decoding, or annealed Gibbs sampling.")
+    ] = "viterbi"
+    annealing_sweeps: Annotated[_Count, _help("Sweeps of the gibbs decoder.")] = 100
+
+
+class ExternalSettings(Section, frozen=True):
+    max_documents: Annotated[
+        Annotated[int, Meta(ge=1)] | None, _help("Take a seeded sample of the external text.")
+    ] = None
+    include: Annotated[str | None, _help("Read only the files that match this glob.")] = None
+    encoding: Annotated[str | None, _help("The external text's encoding, if not detected.")] = None
+
+
+class TextSettings(Section, frozen=True):
+    tokenizer: Annotated[
+        str, _help("How external text, and raw text given to the model, is cut into tokens.")
+    ] = "words"
+
+
+class TuningSettings(Section, frozen=True):
+    scheme: Annotated[
+        Literal["splits", "domains"],
+        _help("Score candidates on the sources' dev and test splits, or on held-out sources."),
+    ] = "splits"
+    folds: Annotated[
+        int, Meta(ge=2), _help("The most groups of source domains that are held out in turn.")
+    ] = 4
+
+
 class SignificanceSettings(Section, frozen=True):
     test: Annotated[
         Literal["auto", "bootstrap", "t-test", "randomisation"],
-        Meta(
-            description="The paired test. auto is the bootstrap, or randomisation where "
-            "documents are too few for it."
-        ),
+        _help("The paired test. auto is the bootstrap, or randomisation where documents are few."),
     ] = "auto"
-    resamples: Annotated[int, Meta(ge=100, le=10**6, description="Resamples for a test.")] = 10_000
+    resamples: Annotated[int, Meta(ge=100, le=10**6), _help("Resamples for a test.")] = 10_000
     correction: Annotated[
         Literal["none", "holm"],
-        Meta(description="Correct the marks over all of a table's comparisons with the baseline."),
+        _help("Correct the marks over all of a table's comparisons with the baseline."),
     ] = "none"
+
+
+class Settings(Section, frozen=True):
+    features: FeatureSettings = FeatureSettings()
+    crf: CrfSettings = CrfSettings()
+    lda: LdaSettings = LdaSettings()
+    nerlda: NerLdaSettings = NerLdaSettings()
+    topics: TopicSettings = TopicSettings()
+    joint: JointSettings = JointSettings()
+    external: ExternalSettings = ExternalSettings()
+    text: TextSettings = TextSettings()
+    tuning: TuningSettings = TuningSettings()
+    significance: SignificanceSettings = SignificanceSettings()
+
+
+#: In an experiment file, these start from the file's folder.
+PATH_SETTINGS = ("features.cluster_file",)

@@ -1,0 +1,165 @@
+"""The experiments, as functions. The commands only wrap these."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from .data.corpus import Corpus
+from .data.options import ReadOptions
+from .errors import BlindnerError, warn
+from .experiment.ablation import variants
+from .experiment.lodo import Plan, run_lodo
+from .experiment.scheduler import Progress
+from .experiment.study import PathLike, Request, Study
+from .experiment.training import run_training
+from .features.plugins import PluginSource
+from .report.report import Report
+from .systems.model import Model
+
+_PAPER_SYSTEMS = ("crf", "crf-lda", "crf-lda-ext", "joint")
+
+
+class Shared(TypedDict, total=False):
+    """The keywords that lodo, ablate and train all take.
+
+    external: unlabelled text, as a file, folder or archive.
+    vectors: a file of word vectors, a spaCy pipeline, or hf:NAME.
+    config: an experiment file.
+    plugins: feature functions, or Python files that define some.
+    settings: values by name, as in {"crf.c2": 0.3}. A setting that is given is not tuned.
+    grid: values to choose among on source data, as in {"crf.c2": [0.1, 1.0]}.
+    options: how to read the corpus, where detection is not enough.
+    seed: one seed gives one result, whatever `jobs` is.
+    jobs: the cores to use; by default all.
+    progress: called with the name of a piece of work, its finished steps and all its steps.
+    """
+
+    external: PathLike | None
+    vectors: PathLike | None
+    config: PathLike | None
+    plugins: Iterable[PluginSource]
+    settings: Mapping[str, object] | None
+    grid: Mapping[str, Sequence[object]] | None
+    options: ReadOptions | None
+    seed: int
+    jobs: int | None
+    progress: Progress | None
+
+
+def lodo(
+    corpus: Corpus | PathLike | None = None,
+    systems: Sequence[str] | None = None,
+    *,
+    targets: Sequence[str] | None = None,
+    baseline: str | None = None,
+    seeds: int = 1,
+    in_domain: bool = False,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    **shared: Unpack[Shared],
+) -> Report:
+    """Leave each domain out in turn: tune and train on the others, then tag it.
+
+    `corpus` is a path, a known name or a Corpus; by default the experiment file's, or the sample.
+    `systems` are by default the experiment file's, or the first paper's four; `baseline` is the
+    first of them. `seeds` repeats the run with that many seeds. `in_domain` adds a reference that
+    may train on the target. `out` is a run folder, whose finished work is reused.
+    """
+    study = _study(corpus, shared, _names(systems) or ())
+    names = _names(systems) or _default_systems(study)
+    flags = ["--systems", ",".join(names), *(["--baseline", baseline] if baseline else [])]
+    plan = Plan(
+        kind="lodo",
+        flags=flags,
+        recipes={name: study.recipe(name) for name in names},
+        baseline=baseline or names[0],
+        targets=_names(targets),
+        seeds=seeds,
+        in_domain=in_domain,
+    )
+    return _run(study, plan, out, overwrite, shared)
+
+
+def ablate(
+    corpus: Corpus | PathLike | None = None,
+    system: str = "crf",
+    *,
+    drop: Sequence[str] | None = None,
+    add: Sequence[str] | None = None,
+    targets: Sequence[str] | None = None,
+    seeds: int = 1,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    **shared: Unpack[Shared],
+) -> Report:
+    """Run lodo on `system`, on it without each group of `drop`, and with each of `add`.
+
+    With neither, every group that it uses is dropped in turn. The variants are named
+    without-GROUP and with-GROUP.
+    """
+    study, drop, add = _study(corpus, shared, [system]), _names(drop), _names(add)
+    flags = ["--system", system]
+    for flag, groups in (("--drop", drop), ("--add", add)):
+        flags += [flag, ",".join(groups)] if groups else []
+    plan = Plan(
+        kind="ablation",
+        flags=flags,
+        recipes=variants(study, system, drop, add or ()),
+        baseline=system,
+        targets=_names(targets),
+        seeds=seeds,
+    )
+    return _run(study, plan, out, overwrite, shared)
+
+
+def train(corpus: Corpus | PathLike, system: str = "crf", **shared: Unpack[Shared]) -> Model:
+    """Tune `system` as lodo does, then fit it on every document of the corpus."""
+    study = _study(corpus, shared, [system])
+    return run_training(study, system, shared.get("jobs"), shared.get("progress"))
+
+
+def _study(corpus: Corpus | PathLike | None, shared: Shared, systems: Sequence[str]) -> Study:
+    if unknown := sorted(set(shared) - set(Shared.__annotations__)):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    plugins = shared.get("plugins", ())
+    single = callable(plugins) or isinstance(plugins, str | os.PathLike)
+    request = Request(
+        corpus=corpus,
+        external=shared.get("external"),
+        vectors=shared.get("vectors"),
+        config=shared.get("config"),
+        plugins=[plugins] if single else list(plugins),  # type: ignore[list-item]
+        settings=shared.get("settings") or {},
+        grid=shared.get("grid") or {},
+        options=shared.get("options") or ReadOptions(),
+        seed=shared.get("seed", 0),
+    )
+    return Study(request, systems)
+
+
+def _run(study: Study, plan: Plan, out: PathLike | None, overwrite: bool, shared: Shared) -> Report:
+    folder = None if out is None else Path(out)
+    jobs, progress = shared.get("jobs"), shared.get("progress")
+    return Report(run_lodo(study, plan, jobs, folder, overwrite, progress))
+
+
+def _names(given: Sequence[str] | None) -> list[str] | None:
+    """A list of names, which may also come as one string with commas."""
+    if given is None:
+        return None
+    names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+    if not any(names):
+        raise BlindnerError("A list of systems, targets or groups needs at least one name.")
+    return [name for name in dict.fromkeys(names) if name]
+
+
+def _default_systems(study: Study) -> list[str]:
+    if study.config.system_names:
+        return study.config.system_names
+    if study.resources.external is not None:
+        return list(_PAPER_SYSTEMS)
+    warn("crf-lda-ext is left out, since there is no --external text.")
+    return [name for name in _PAPER_SYSTEMS if name != "crf-lda-ext"]

@@ -1,0 +1,185 @@
+"""CRFsuite's L2 objective: Σ -log P(gold | sentence) + Σ penalty · w²."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...arrays import Doubles, Floats, Ints, Longs
+from ...jit import kernel
+from ...simd import aligned_zeros, padded
+from ..design import Design
+from ..ragged import Ragged, add_product, sum_rows
+from .forward_backward import SAFE_RANGE, Blocks, in_logarithms, scaled_blocks
+from .team import Team
+
+# Penalty terms are summed over fixed stretches of the parameters.
+_STRETCH = 16_384
+# Keeps the scaling finite without a penalty.
+_LEAST_CURVATURE = 1e-3
+
+
+class Objective:
+    """The parameters are the free (attribute, label) cells, then every transition.
+
+    Scores flow down the rows of `table`, from attributes through bundles to tokens.
+    Derivatives flow back up the rows of `slopes`, which has the tokens' rows too.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        gold: Ints,
+        label_count: int,
+        penalties: Doubles,
+        transition_penalty: float,
+        all_pairs: bool,
+        team: Team,
+    ) -> None:
+        self._design, self._gold, self._labels, self._team = design, gold, label_count, team
+        self._blocks = Blocks.of(design.sentence_starts)
+        attributes, rows, width = design.attribute_count, design.row_count, padded(label_count)
+        self._table = aligned_zeros(rows, width)
+        self._slopes = aligned_zeros(rows + len(gold), width)
+        self._residuals = self._slopes[rows:]
+        users = Ragged.concatenate([design.bundles, design.tokens]).transposed(rows)
+        users.items[:] += attributes
+        self._users = users
+        self._transposed = [np.ascontiguousarray(block.values.T) for block in design.dense]
+        self._losses = np.zeros(len(self._blocks.starts) - 1)
+        self._pairs = np.zeros((len(self._losses), label_count, label_count))
+
+        inner = np.flatnonzero(self._blocks.positions)
+        self._gold_pairs = np.zeros((label_count, label_count))
+        np.add.at(self._gold_pairs, (gold[inner - 1], gold[inner]), 1)
+        self._cells = self._free_cells(all_pairs)
+        self.size = len(self._cells) + label_count**2
+        self._penalties = np.full(self.size, transition_penalty, np.float32)
+        self._penalties[: len(self._cells)] = penalties[self._cells // width]
+        self._stretches = -(-len(self._cells) // _STRETCH)
+
+    def _free_cells(self, all_pairs: bool) -> Longs:
+        self._residuals[np.arange(len(self._gold)), self._gold] = 1
+        self._flow_back(self._transposed)
+        free = self._slopes[: self._design.attribute_count] > 0
+        if all_pairs:
+            free[:, : self._labels] = True
+        for block in self._design.dense:
+            free[block.attributes, : self._labels] = True
+        return np.flatnonzero(free)
+
+    def weights(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """The state weights, as a view that the next call overwrites, and the transitions."""
+        cells, flat = self._cells, self._table.ravel()
+        self._team.share(lambda a, b: _place(parameters[a:b], cells[a:b], flat), len(cells))
+        transitions = parameters[len(cells) : self.size].reshape(self._labels, self._labels)
+        return self._table[: self._design.attribute_count, : self._labels], transitions
+
+    def evaluate(self, parameters: Floats, gradient: Floats) -> float:
+        """The loss; its gradient is written to `gradient`."""
+        transitions = self.weights(parameters)[1].astype(np.float64)
+        self._score_bundles()
+        passes = self._scaled if np.ptp(transitions) <= SAFE_RANGE else self._logarithmic
+        loss, pairs = passes(transitions)
+        self._flow_back(self._transposed)
+
+        cells, flat, costs = self._cells, self._slopes.ravel(), np.zeros(self._stretches)
+        self._team.share(
+            lambda a, b: _collect(a, b, flat, cells, parameters, self._penalties, gradient, costs),
+            self._stretches,
+        )
+        pull = self._penalties[-1] * transitions
+        gradient[len(cells) : self.size] = (pairs - self._gold_pairs + 2 * pull).ravel()
+        return float(loss + costs.sum() + ((pull - self._gold_pairs) * transitions).sum())
+
+    def scaling(self) -> Floats:
+        """The optimiser's diagonal: one over the geometric mean of the penalty's curvature and
+        the Hessian's diagonal, at the last point evaluated.
+
+        Attributes overlap so much that the diagonal alone overstates how stiff the common ones
+        are, and takes a third more iterations.
+        """
+        _to_variances(self._residuals.ravel())
+        self._flow_back([np.square(values) for values in self._transposed])
+        by_label = np.einsum("tl->l", self._residuals)[: self._labels]
+        pairs = np.minimum(np.minimum.outer(by_label, by_label), self._gold_pairs + 1)
+        data = np.concatenate((self._slopes.ravel()[self._cells], pairs.ravel()), dtype=np.float32)
+        prior = np.maximum(2 * self._penalties, _LEAST_CURVATURE)
+        return 1 / np.sqrt(prior * (prior + data))
+
+    def _sum(self, starts: Longs, items: Ints, table: Floats, out: Floats) -> None:
+        self._team.share_by_cost(
+            lambda a, b: sum_rows(starts[a : b + 1], items, table, out[a:b]), starts - starts[0]
+        )
+
+    def _multiply(self, values: Floats, table: Floats, out: Floats) -> None:
+        self._team.share(lambda a, b: add_product(values[a:b], table, out[a:b]), len(values))
+
+    def _score_bundles(self) -> None:
+        bundles = self._table[self._design.attribute_count :]
+        self._sum(*self._design.bundles, self._table, bundles)
+        for block in self._design.dense:
+            self._multiply(block.values, self._table[block.attributes], bundles[block.bundles])
+
+    def _flow_back(self, transposed: list[Floats]) -> None:
+        attributes, (starts, items) = self._design.attribute_count, self._users
+        bundles = self._slopes[attributes : self._design.row_count]
+        self._sum(starts[attributes:], items, self._slopes, bundles)
+        self._sum(starts[: attributes + 1], items, self._slopes, self._slopes)
+        for block, values in zip(self._design.dense, transposed, strict=True):
+            self._multiply(values, bundles[block.bundles], self._slopes[block.attributes])
+
+    def _scaled(self, transitions: Doubles) -> tuple[float, Doubles]:
+        labels, top = self._labels, transitions.max()
+        factors = np.exp(transitions - top).astype(np.float32)
+        wide = np.pad(factors, (0, self._table.shape[1] - labels))
+        inputs = (*self._design.tokens, self._table, wide, wide.T.copy(), self._gold)
+        outputs = (self._residuals, self._losses, self._pairs)
+        self._team.share_by_cost(
+            lambda a, b: scaled_blocks(self._blocks, a, b, *inputs, *outputs), self._blocks.starts
+        )
+        # Rounding a factor shifts every path that uses it. The gold path takes the same shift,
+        # or the error would add up over the corpus and make the loss too rough to search.
+        used = np.log(factors, dtype=np.float64)
+        loss = self._losses.sum() + ((transitions - used) * self._gold_pairs).sum()
+        return loss, self._pairs.sum(axis=0) * factors
+
+    def _logarithmic(self, transitions: Doubles) -> tuple[float, Doubles]:
+        self._sum(*self._design.tokens, self._table, self._residuals)
+        unary = self._residuals[:, : self._labels].astype(np.float64)
+        starts = self._design.sentence_starts
+        return in_logarithms(unary, transitions, starts, self._gold, self._residuals)
+
+
+@kernel
+def _to_variances(residuals: Floats) -> None:
+    # A residual is p or p - 1, and either gives p(1 - p).
+    for i in range(len(residuals)):
+        size = min(abs(residuals[i]), np.float32(1))
+        residuals[i] = size - size * size
+
+
+@kernel
+def _place(parameters: Floats, cells: Longs, table: Floats) -> None:
+    for i in range(len(cells)):
+        table[np.uint64(cells[i])] = parameters[i]
+
+
+@kernel
+def _collect(
+    first: int,
+    end: int,
+    slopes: Floats,
+    cells: Longs,
+    parameters: Floats,
+    penalties: Floats,
+    gradient: Floats,
+    costs: Doubles,
+) -> None:
+    for stretch in range(first, end):
+        cost = 0.0
+        for signed in range(stretch * _STRETCH, min((stretch + 1) * _STRETCH, len(cells))):
+            i = np.uint64(signed)
+            pull = penalties[i] * parameters[i]
+            gradient[i] = slopes[np.uint64(cells[i])] + pull + pull
+            cost += pull * parameters[i]
+        costs[stretch] = cost

@@ -1,0 +1,141 @@
+"""Lists of row numbers, and the sums of table rows that they stand for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Longs, starts_of
+from ..jit import kernel
+from ..simd import LANES, fma, load, prefetch, splat, splat_at, store
+
+# How many entries ahead a row is asked for: about one trip to memory.
+_LOOKAHEAD = 48
+_CACHED_VALUES = 2**22
+
+
+class Ragged(NamedTuple):
+    """List i is items[starts[i]:starts[i + 1]]: a sparse matrix of ones, repeats adding up."""
+
+    starts: Longs
+    items: Ints
+
+    @property
+    def size(self) -> int:
+        return len(self.starts) - 1
+
+    @classmethod
+    def from_columns(cls, columns: Sequence[Ints], size: int) -> Ragged:
+        """List i takes entry i of each column, unless that is negative."""
+        grid = np.stack(columns) if columns else np.empty((0, size), np.int32)
+        return cls(*_gather_columns(grid))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Ragged]) -> Ragged:
+        lengths = np.concatenate([np.empty(0, np.int64), *(np.diff(p.starts) for p in parts)])
+        items = np.concatenate([np.empty(0, np.int32), *(p.items for p in parts)])
+        return cls(starts_of(lengths), items)
+
+    def renumbered(self, numbers: Ints) -> Ragged:
+        """Each item replaced by its new number, or dropped where that is negative."""
+        return Ragged(*_renumber(self.starts, self.items, numbers))
+
+    def split(self, limit: int) -> tuple[Ragged, Ragged]:
+        """The items below `limit`, and the others counted from it."""
+        low = self.items < limit
+        low_starts = starts_of(low)[self.starts]
+        high = Ragged(self.starts - low_starts, self.items[~low] - np.int32(limit))
+        return Ragged(low_starts, self.items[low]), high
+
+    def transposed(self, size: int) -> Ragged:
+        """For each of `size` items, the lists that hold it."""
+        return Ragged(*_transpose(self.starts, self.items, size))
+
+
+@kernel
+def _gather_columns(grid: Ints) -> tuple[Longs, Ints]:
+    starts = np.zeros(grid.shape[1] + 1, np.int64)
+    items = np.empty(grid.size + 1, np.int32)
+    used = 0
+    for i in range(grid.shape[1]):
+        for column in range(grid.shape[0]):
+            items[used] = grid[column, i]
+            used += grid[column, i] >= 0
+        starts[i + 1] = used
+    return starts, items[:used]
+
+
+@kernel
+def _renumber(starts: Longs, items: Ints, numbers: Ints) -> tuple[Longs, Ints]:
+    new_starts = np.zeros(len(starts), np.int64)
+    new_items = np.empty(len(items) + 1, np.int32)
+    used = 0
+    for i in range(len(starts) - 1):
+        for j in range(starts[i], starts[i + 1]):
+            new_items[used] = numbers[items[j]]
+            used += numbers[items[j]] >= 0
+        new_starts[i + 1] = used
+    return new_starts, new_items[:used]
+
+
+@kernel
+def _transpose(starts: Longs, items: Ints, size: int) -> tuple[Longs, Ints]:
+    free = np.zeros(size + 2, np.int64)
+    for item in items:
+        free[item + 2] += 1
+    for i in range(size):
+        free[i + 2] += free[i + 1]
+    holders = np.empty(len(items), np.int32)
+    for i in range(len(starts) - 1):
+        for j in range(starts[i], starts[i + 1]):
+            holders[free[items[j] + 1]] = i
+            free[items[j] + 1] += 1
+    return free[:-1], holders
+
+
+@kernel
+def sum_rows(starts: Longs, items: Ints, table: Floats, out: Floats) -> None:
+    """out[i] = Σ table[item] over list i. `starts` may be a slice of a Ragged's."""
+    width, one = table.shape[1], np.uint64(1)
+    # Prefetching only slows the loop while the table fits in cache.
+    prefetch_until = len(items) - _LOOKAHEAD - 1 if table.size > _CACHED_VALUES else 0
+    for i in range(len(starts) - 1):
+        if starts[i + 1] < prefetch_until and starts[i + 1] - starts[i] < _LOOKAHEAD:
+            for j in range(starts[i] + _LOOKAHEAD, starts[i + 1] + _LOOKAHEAD):
+                prefetch(table, items[np.uint64(j)] * width)
+        for lanes in range(0, width, LANES):
+            even, odd = splat(0.0), splat(0.0)
+            at, end = np.uint64(starts[i]), np.uint64(starts[i + 1])
+            while at + one < end:
+                even = even + load(table, items[at] * width + lanes)
+                odd = odd + load(table, items[at + one] * width + lanes)
+                at += one + one
+            if at < end:
+                even = even + load(table, items[at] * width + lanes)
+            store(out, i * width + lanes, even + odd)
+
+
+@kernel
+def add_product(values: Floats, table: Floats, out: Floats) -> None:
+    """out += values @ table, each row summed in one fixed order, which BLAS does not promise."""
+    width = table.shape[1]
+    rows, size = values.shape
+    # Four rows at once hide the latency of each sum. At the end, the last row stands in for
+    # the missing ones, and its result is stored more than once.
+    for a in range(0, rows, 4):
+        b, c, d = min(a + 1, rows - 1), min(a + 2, rows - 1), min(a + 3, rows - 1)
+        for lanes in range(0, width, LANES):
+            sum_a, sum_b = load(out, a * width + lanes), load(out, b * width + lanes)
+            sum_c, sum_d = load(out, c * width + lanes), load(out, d * width + lanes)
+            for k in range(size):
+                weights = load(table, k * width + lanes)
+                sum_a = fma(splat_at(values, a * size + k), weights, sum_a)
+                sum_b = fma(splat_at(values, b * size + k), weights, sum_b)
+                sum_c = fma(splat_at(values, c * size + k), weights, sum_c)
+                sum_d = fma(splat_at(values, d * size + k), weights, sum_d)
+            store(out, a * width + lanes, sum_a)
+            store(out, b * width + lanes, sum_b)
+            store(out, c * width + lanes, sum_c)
+            store(out, d * width + lanes, sum_d)

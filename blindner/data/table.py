@@ -1,0 +1,105 @@
+"""Text as integer columns. A table holds no spans, so whatever reads one is blind to them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice, pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from ..arrays import Ints, Longs, starts_of
+from .document import Document
+
+Value = TypeVar("Value", bound=Hashable)
+_DOCUMENTS_AT_ONCE = 2000
+
+
+def intern(values: Iterable[Value | None]) -> tuple[list[Value], Ints]:
+    """The distinct values in order of appearance, and each value's number; None gets -1."""
+    listed = list(values)
+    distinct = [value for value in dict.fromkeys(listed) if value is not None]
+    numbers: dict[Value | None, int] = dict(zip(distinct, range(len(distinct)), strict=True))
+    numbers[None] = -1
+    return distinct, np.fromiter(map(numbers.__getitem__, listed), np.int32, len(listed))
+
+
+def look_up(values: Sequence[str], numbers: dict[str, int]) -> Ints:
+    """Each value's number, or -1."""
+    return np.fromiter((numbers.get(value, -1) for value in values), np.int32, len(values))
+
+
+def numbered(values: Iterable[str]) -> dict[str, int]:
+    return {value: number for number, value in enumerate(values)}
+
+
+@dataclass(frozen=True)
+class TokenTable:
+    """Token i is words[word_ids[i]]. Both kinds of starts count tokens.
+
+    `supplied` holds the columns that came with the file, with None where a sentence had none.
+    """
+
+    words: list[str]
+    word_ids: Ints
+    sentence_starts: Longs
+    document_starts: Longs
+    supplied: dict[str, list[str | None]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, documents: Sequence[Document]) -> TokenTable:
+        sentences = [sentence for document in documents for sentence in document.sentences]
+        supplied = {
+            name: [v for s in sentences for v in s.columns.get(name) or [None] * len(s.tokens)]
+            for name in sorted({name for sentence in sentences for name in sentence.columns})
+        }
+        return cls(
+            *intern(chain.from_iterable(sentence.tokens for sentence in sentences)),
+            starts_of(len(sentence.tokens) for sentence in sentences),
+            starts_of(document.token_count for document in documents),
+            supplied,
+        )
+
+    @classmethod
+    def of_stream(cls, documents: Iterable[Document]) -> TokenTable:
+        """The tokens of a long text, of which only a few documents are held at a time."""
+        stream = iter(documents)
+        batches = iter(lambda: list(islice(stream, _DOCUMENTS_AT_ONCE)), [])
+        return join_tables([cls.of(batch) for batch in batches])[0]
+
+    def __len__(self) -> int:
+        return len(self.word_ids)
+
+    def sentences(self) -> Iterator[list[str]]:
+        return self._runs(self.sentence_starts)
+
+    def documents(self) -> Iterator[list[str]]:
+        return self._runs(self.document_starts)
+
+    def sentences_by_document(self) -> Iterator[list[list[str]]]:
+        sentences = self.sentences()
+        counts = np.diff(np.searchsorted(self.sentence_starts, self.document_starts))
+        return (list(islice(sentences, count)) for count in counts.tolist())
+
+    def _runs(self, starts: Longs) -> Iterator[list[str]]:
+        for a, b in pairwise(starts.tolist()):
+            yield list(map(self.words.__getitem__, self.word_ids[a:b].tolist()))
+
+
+def join_vocabularies(vocabularies: Sequence[list[str]]) -> tuple[list[str], list[Ints]]:
+    """One vocabulary, and for each of the given ones its values' numbers in it."""
+    joined, numbers = intern(chain.from_iterable(vocabularies))
+    return joined, [numbers[a:b] for a, b in pairwise(starts_of(map(len, vocabularies)))]
+
+
+def join_tables(tables: Sequence[TokenTable]) -> tuple[TokenTable, list[Ints]]:
+    """The tables one after another, less their supplied columns, and their words' new numbers."""
+    words, numbers = join_vocabularies([table.words for table in tables])
+    joined = TokenTable(
+        words,
+        np.concatenate([new[table.word_ids] for new, table in zip(numbers, tables, strict=True)]),
+        starts_of(np.concatenate([np.diff(table.sentence_starts) for table in tables])),
+        starts_of(np.concatenate([np.diff(table.document_starts) for table in tables])),
+    )
+    return joined, numbers

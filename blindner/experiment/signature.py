@@ -1,0 +1,60 @@
+"""The command that repeats a run."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
+
+from .. import __version__
+from ..catalog import sample_text
+from ..data.corpus import Corpus
+from ..data.options import ReadOptions
+from ..files import content_digest
+from ..settings.access import as_text
+from ..systems.parts import Part
+from ..tasks import digest
+from .results import Signature
+from .study import Study
+
+
+def signature(study: Study, command: str, flags: Sequence[str], parts: Sequence[Part]) -> Signature:
+    """`flags` are the command's own; the shared ones come from the study."""
+    request, files = study.request, dict(study.resources.digests)
+    corpus = request.corpus.name if isinstance(request.corpus, Corpus) else request.corpus
+    words = ["blindner", command, *([os.fspath(corpus)] if corpus else []), *flags]
+    words += ["--seed", str(request.seed)]
+    for flag in ("external", "vectors", "config"):
+        if (value := getattr(request, flag)) is not None:
+            words += [f"--{flag}", os.fspath(value)]
+    plugin_files = [os.fspath(source) for source in request.plugins if not callable(source)]
+    for path in plugin_files:
+        words += ["--plugin", path]
+    for flag, given in (("--set", request.settings), ("--grid", request.grid)):
+        for name, value in given.items():
+            words += [flag, f"{name}={as_text(value)}"]
+    words += _reading_flags(request.options)
+
+    for path in (request.config, *study.config.plugins, *plugin_files):
+        if path is not None:
+            files[os.fspath(path)] = content_digest(path)
+    files |= {f"{s.__name__}()": study.resources.plugins[s.__name__].source_digest
+              for s in request.plugins if callable(s)}  # fmt: skip
+    if (bundled := files.pop(str(sample_text()), None)) is not None:
+        files["the sample's text"] = bundled
+    contents = (word for part in parts for word in (part.domain, part.split, part.labelled.key))
+    return Signature(shlex.join(words), __version__, digest(*contents), files)
+
+
+def _reading_flags(options: ReadOptions) -> Iterator[str]:
+    for field in fields(options):
+        value = getattr(options, field.name)
+        if value != getattr(ReadOptions(), field.name):
+            yield (
+                "--input-format" if field.name == "format" else f"--{field.name.replace('_', '-')}"
+            )
+            if isinstance(value, Mapping):
+                yield ",".join(f"{old}={new}" for old, new in value.items())
+            elif value is not True:
+                yield as_text(value)

@@ -1,0 +1,96 @@
+"""What a user asks for, gathered and checked before any training."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
+
+from ..catalog import load_corpus, sample_text
+from ..catalog.sample import SAMPLE, SAMPLE_CAVEAT
+from ..data.corpus import Corpus
+from ..data.options import ReadOptions
+from ..data.tokenize import tokenizer
+from ..errors import BlindnerError, InputError, unknown_name
+from ..features.plugins import PluginSource, load_plugins
+from ..systems.recipes import Recipe
+from ..systems.resources import Resources
+from .config import Config
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The arguments that lodo, ablate and train share."""
+
+    corpus: Corpus | PathLike | None
+    external: PathLike | None
+    vectors: PathLike | None
+    config: PathLike | None
+    plugins: Iterable[PluginSource]
+    settings: Mapping[str, object]
+    grid: Mapping[str, Sequence[object]]
+    options: ReadOptions
+    seed: int
+
+
+class Study:
+    """A corpus, the systems that can be named, and what they may read."""
+
+    def __init__(self, request: Request, names: Sequence[str] = ()) -> None:
+        """`names` are checked before the corpus is read, which may take a download."""
+        if not 0 <= request.seed < 2**32:
+            raise BlindnerError(f"A seed is a whole number from 0 to {2**32 - 1}.")
+        self.request = request
+        self.config = config = Config(None if request.config is None else Path(request.config))
+        plugins = load_plugins(_distinct([*config.plugins, *request.plugins]))
+        groups = config.groups(plugins)
+        settings = dict(request.settings)
+        if request.options.tokenizer != ReadOptions().tokenizer:
+            settings.setdefault("text.tokenizer", request.options.tokenizer)
+        self._recipes = {
+            name: recipe.adjusted(settings, request.grid)
+            for name, recipe in config.recipes(groups).items()
+        }
+        for name in names:
+            tokenizer(self.recipe(name).settings.text.tokenizer)
+
+        source = request.corpus if request.corpus is not None else config.corpus or SAMPLE
+        options = replace(request.options, tokenizer=self._recipes["crf"].settings.text.tokenizer)
+        self.corpus = source if isinstance(source, Corpus) else load_corpus(source, options)
+        external = request.external or config.external
+        if external is not None and not Path(external).exists():
+            raise InputError("There is no such file or folder of external text.", external)
+        if external is None and self.corpus.caveat == SAMPLE_CAVEAT:
+            external = sample_text()
+        vectors = request.vectors or config.vectors
+        self.resources = Resources(
+            None if external is None else Path(external),
+            None if vectors is None else os.fspath(vectors),
+            groups,
+            plugins,
+        )
+
+    def recipe(self, name: str) -> Recipe:
+        if name not in self._recipes:
+            raise unknown_name("system", name, self._recipes)
+        return self._recipes[name]
+
+
+@contextmanager
+def on_behalf_of(system: str) -> Iterator[None]:
+    """Say which system an error is about, unless it already names a file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except BlindnerError as error:
+        raise BlindnerError(f"Cannot run {system}. {error}") from error
+
+
+def _distinct(sources: Iterable[PluginSource]) -> list[PluginSource]:
+    return list({s if callable(s) else Path(s).resolve(): s for s in sources}.values())

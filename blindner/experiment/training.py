@@ -1,0 +1,41 @@
+"""Fitting one system on a whole corpus, tuned as a fold's is."""
+
+from __future__ import annotations
+
+from .. import __version__
+from ..settings.access import changed, flattened
+from ..systems.model import Card, Model
+from ..tasks import upstream
+from .protocol import check_trainable, domains_of
+from .runner import Runner
+from .scheduler import Progress, scheduler
+from .study import Study, on_behalf_of
+from .tuning import Tuning
+
+
+def run_training(study: Study, system: str, jobs: int | None, progress: Progress | None) -> Model:
+    recipe, seed = study.recipe(system), study.request.seed
+    domains = domains_of(study.corpus, seed)
+    sources = tuple(part for domain in domains.values() for part in domain.parts)
+    check_trainable(sources)
+    with on_behalf_of(system):
+        tuning = Tuning(recipe, sources, seed, study.resources)
+        fits = [candidate.system.fit(sources) for candidate in tuning.candidates]
+    with scheduler(jobs, progress) as tasks:
+        runner = Runner(tasks, None)
+        runner.external_warnings(fits, ())
+        best = tuning.best(runner.results({"tuning": tuning.tests}, list[float], upstream(fits)))
+        [(_, tagger)] = tasks.run({"fitting": [best.system.fit(sources)]})
+    settings = changed(recipe.settings, best.choice)
+    card = Card(
+        system=system,
+        blindner=__version__,
+        corpus=study.corpus.name,
+        documents_by_domain={name: len(domain.documents) for name, domain in domains.items()},
+        seed=seed,
+        settings={n: list(v) if isinstance(v, tuple) else v for n, v in flattened(settings)},
+        tuned=list(best.choice) if best.tests else [],
+        tokenizer=settings.text.tokenizer,
+        caveat=study.corpus.caveat,
+    )
+    return Model(card, tagger, study.resources.plugins)

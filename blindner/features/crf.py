@@ -1,0 +1,61 @@
+"""A CRF over feature groups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Ints, require
+from ..crf.chain import Chain
+from ..crf.design import Weights
+from ..crf.native import trainer
+from ..settings.sections import CrfSettings
+from .columns import AnnotatedText
+from .encoder import Encoder
+from .labels import Labels
+from .templates import Group
+
+
+@dataclass(frozen=True)
+class Crf:
+    encoder: Encoder
+    labels: Labels
+    weights: Weights
+
+    def __post_init__(self) -> None:
+        shape = (self.encoder.starts[-1], len(self.labels.tags))
+        require(self.weights.state.shape == shape, "CRF weights")
+
+    @classmethod
+    def fit(
+        cls,
+        text: AnnotatedText,
+        labels: Labels,
+        gold: Ints,
+        groups: Sequence[Group],
+        settings: CrfSettings,
+        threads: int = 1,
+    ) -> Crf:
+        encoder = Encoder.fit(text, groups)
+        problem = (encoder.design(text), gold, len(labels.tags), settings)
+        if settings.trainer == "native":
+            return cls(encoder, labels, trainer.train(*problem, threads))
+        from ..crf import crfsuite
+
+        return cls(encoder, labels, crfsuite.train(*problem))
+
+    def chain(self, text: AnnotatedText) -> Chain:
+        """The scores of the text, with no label sequence forbidden yet."""
+        unary = self.weights.unary(self.encoder.design(text))
+        return Chain(unary, self.weights.transitions.astype(np.float64), text.table.sentence_starts)
+
+    def top_features(self, count: int) -> dict[str, list[tuple[str, float]]]:
+        top = {}
+        for tag, weights in zip(self.labels.tags, self.weights.state.T, strict=True):
+            best = np.argsort(-weights, kind="stable")[:count]
+            top[tag] = [
+                (self.encoder.describe(a), float(weights[a])) for a in best if weights[a] > 0
+            ]
+        return top

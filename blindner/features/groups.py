@@ -1,0 +1,66 @@
+"""The built-in feature groups."""
+
+from __future__ import annotations
+
+from .spelling import AFFIX_LENGTHS
+from .templates import Group, Template, bag, each, together
+
+_NEAR = (-1, 0, 1)
+CLUSTER_PREFIXES = {f"file-cluster{bits}": bits for bits in (4, 6, 10)}
+
+
+def _runs(attribute: str) -> tuple[Template, ...]:
+    """The attribute's pairs and triple around the token."""
+    before, own, after = ((attribute, offset) for offset in _NEAR)
+    return together(before, own), together(own, after), together(before, own, after)
+
+
+def _near(*attributes: str) -> tuple[Template, ...]:
+    return tuple(template for attribute in attributes for template in each(attribute, *_NEAR))
+
+
+def _own(*attributes: str) -> tuple[Template, ...]:
+    return tuple(together((attribute, 0)) for attribute in attributes)
+
+
+# Every system has it, so that no choice of groups leaves a label without a base rate.
+BIAS = Group("bias", "A constant.", _own("bias"))
+
+_GROUPS = (
+    Group("words", "The token, as it is and in lower case.", _own("word", "lower")),
+    Group(
+        "shapes",
+        "The kinds of characters in the token and in its neighbours.",
+        (*_near("shape"), *each("brief-shape", -2, -1, 0, 1, 2)),
+    ),
+    Group(
+        "affixes",
+        "The token's first and last one to six characters.",
+        _own(*(f"{side}{length}" for length in AFFIX_LENGTHS for side in ("prefix", "suffix"))),
+    ),
+    Group("context", "The two words on either side.", each("lower", -2, -1, 1, 2)),
+    Group(
+        "conjunctions",
+        "Runs of shapes, and the token's shape with the word before or after it.",
+        (
+            *_runs("brief-shape"),
+            together(("lower", -1), ("brief-shape", 0)),
+            together(("brief-shape", 0), ("lower", 1)),
+        ),
+    ),
+    Group(
+        "bags",
+        "The four words to the left, and the four to the right, in any order.",
+        (bag("lower", -4, -3, -2, -1), bag("lower", 1, 2, 3, 4)),
+    ),
+    Group("pos", "Parts of speech, where a column supplies them.", (*_near("pos"), *_runs("pos"))),
+    Group(
+        "clusters",
+        "Word clusters, where a column or features.cluster_file supplies them.",
+        _near("cluster", "file-cluster", *CLUSTER_PREFIXES),
+    ),
+    Group("topics", "Topics from LDA on the source documents.", _near("topic")),
+    Group("external-topics", "Topics from LDA on the external text.", _near("external-topic")),
+)
+
+GROUPS = {group.name: group for group in _GROUPS}

@@ -1,0 +1,1 @@
+"""Outside knowledge of words: vectors, clusters and gazetteers."""

@@ -1,0 +1,49 @@
+"""A saved model as text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..settings.access import as_text
+from ..systems.base import Insight, TopicSummary
+from ..systems.model import Card
+from .layout import printable, text_table
+
+
+def model_text(card: Card, plugins: Sequence[str], insight: Insight) -> str:
+    sections = [
+        "\n".join(map(printable, _summary(card, plugins))),
+        text_table(
+            ["Setting", "Value"],
+            [
+                [name, as_text(value) + " (tuned)" * (name in card.tuned)]
+                for name, value in card.settings.items()
+            ],
+            left=(0, 1),
+        ),
+    ]
+    for label, features in insight.features.items():
+        rows = [[f"{weight:.2f}", name] for name, weight in features]
+        sections.append(text_table(["Weight", f"Top features of {label}"], rows, left=(1,)))
+    for name, topics in insight.topics.items():
+        rows = [row for number, topic in enumerate(topics) for row in _topic_rows(number, topic)]
+        labelled = any(topic.label_mix for topic in topics)
+        header = ["Topic", *["Label", "Share"] * labelled, f"Top words of {name}"]
+        sections.append(text_table(header, rows, left=(1, 3)))
+    return "\n\n".join(sections)
+
+
+def _summary(card: Card, plugins: Sequence[str]) -> Iterator[str]:
+    yield f"{card.system}, trained by blindner {card.blindner} with seed {card.seed}"
+    sizes = ", ".join(f"{name} {count:,}" for name, count in card.documents_by_domain.items())
+    yield f"Documents of {card.corpus}: {sizes}"
+    if plugins:
+        yield f"Needs the plug-ins: {', '.join(plugins)}"
+    if card.caveat:
+        yield card.caveat
+
+
+def _topic_rows(number: int, topic: TopicSummary) -> Iterator[list[str]]:
+    for line, (label, words) in enumerate(topic.words.items()):
+        mix = [label, f"{topic.label_mix[label]:.1%}"] if topic.label_mix else []
+        yield ["" if line else str(number), *mix, " ".join(words)]

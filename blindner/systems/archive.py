@@ -1,0 +1,142 @@
+"""Trees of dataclasses and arrays as a zip of JSON and raw bytes. Reading one runs no code."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+import os
+import typing
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from ..components import KINDS, Component
+from ..data.limits import MAX_EXPANSION
+from ..errors import BlindnerError, InputError
+from ..files import atomic_write
+
+FORMAT, VERSION = "blindner-model", 1
+# A model may always expand to the first size, and never beyond the second, in bytes.
+FREE_SIZE, MAX_SIZE = 100_000_000, 16_000_000_000
+
+_INDEX = "model.json"
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    msgspec.ValidationError,
+    EOFError,
+    LookupError,
+    OverflowError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+Tree = TypeVar("Tree")
+
+
+def write_archive(tree: object, path: str | os.PathLike[str]) -> None:
+    arrays: list[np.ndarray] = []
+    index = {"format": FORMAT, "version": VERSION, "model": _plain(tree, arrays)}
+    with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+
+        def add(name: str, data: bytes) -> None:
+            # ZipInfo has a fixed date, so equal models give equal files.
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+        add(_INDEX, json.dumps(index, allow_nan=False).encode())
+        for number, array in enumerate(arrays):
+            add(f"arrays/{number}", array.astype(array.dtype.newbyteorder("<")).tobytes())
+
+
+def _plain(value: Any, arrays: list[np.ndarray]) -> Any:
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"array": len(arrays) - 1, "dtype": value.dtype.name, "shape": value.shape}
+    if isinstance(value, list | tuple):
+        return [_plain(item, arrays) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item, arrays) for key, item in value.items()}
+    if isinstance(value, msgspec.Struct):
+        return msgspec.to_builtins(value)
+    fields = {f.name: _plain(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
+    return {"kind": value.kind, **fields} if isinstance(value, Component) else fields
+
+
+def read_archive(path: str | os.PathLike[str], kind: type[Tree]) -> Tree:
+    try:
+        with Path(path).open("rb") as stream:
+            if stream.read(2) != b"PK":
+                raise InputError("This is not a blindner model. `blindner train` writes one.", path)
+            with zipfile.ZipFile(stream) as archive:
+                _check_members(archive, path)
+                return _Reader(archive).convert(_model_tree(archive, path), kind)
+    except OSError as error:
+        raise InputError(f"The model cannot be read: {error.strerror or error}.", path) from error
+    except _DAMAGE as error:
+        problem = f"The model is cut short or damaged ({error}). Copy or train it again."
+        raise InputError(problem, path) from error
+    except InputError:
+        raise
+    except BlindnerError as error:
+        raise InputError(str(error), path) from error
+
+
+def _check_members(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> None:
+    members = archive.infolist()
+    plain = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+    if _INDEX not in archive.namelist() or any(m.compress_type not in plain for m in members):
+        raise InputError("This is a zip file, but not a blindner model.", path)
+    allowed = min(MAX_SIZE, max(FREE_SIZE, MAX_EXPANSION * Path(path).stat().st_size))
+    if (size := sum(member.file_size for member in members)) > allowed:
+        problem = f"This would expand to {size:,} bytes; a model of its size may take {allowed:,}."
+        raise InputError(problem, path)
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more than the member's stated size is ever expanded."""
+    with archive.open(name) as member:
+        return member.read(archive.getinfo(name).file_size + 1)
+
+
+def _model_tree(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Any:
+    index = json.loads(_read(archive, _INDEX))
+    if not isinstance(index, dict) or index.get("format") != FORMAT:
+        raise InputError("This is a zip file, but not a blindner model.", path)
+    if index["version"] > VERSION:
+        problem = (
+            f"The model has format {index['version']}, and this release reads up to {VERSION}."
+        )
+        raise InputError(f"{problem} Upgrade blindner.", path)
+    return index["model"]
+
+
+class _Reader:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self._unread = set(archive.namelist())
+
+    def convert(self, plain: Any, kind: type[Tree]) -> Tree:
+        return msgspec.convert(plain, kind, dec_hook=self._custom)
+
+    def _custom(self, kind: Any, plain: Any) -> Any:
+        if typing.get_origin(kind) is np.ndarray:
+            return self._array(np.dtype(typing.get_args(typing.get_args(kind)[1])[0]), plain)
+        if plain["kind"] not in KINDS:
+            problem = f"The model has a part, {plain['kind']!r}, that this release does not know."
+            raise BlindnerError(f"{problem} Upgrade blindner.")
+        return self.convert(plain, KINDS[plain["kind"]])
+
+    def _array(self, dtype: np.dtype[Any], plain: Any) -> np.ndarray:
+        # Each is used once, so the archive's size bounds the model's.
+        self._unread.remove(name := f"arrays/{plain['array']}")
+        values = np.frombuffer(_read(self._archive, name), dtype.newbyteorder("<"))
+        if plain["dtype"] != dtype.name or math.prod(plain["shape"]) != len(values):
+            raise ValueError(f"{name} is not what the index says")
+        return values.astype(dtype).reshape(plain["shape"])

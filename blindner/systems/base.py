@@ -1,0 +1,63 @@
+"""What an experiment asks of a system, and what a model asks of a fitted one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ..components import Component
+from ..data.document import Document
+from ..features.plugins import Plugin
+from ..tasks import Task
+from .parts import Part, Prediction
+
+
+@dataclass(frozen=True)
+class TopicSummary:
+    """`label_mix` is empty for LDA; `words` are by label for NER-LDA, and under "" for LDA."""
+
+    words: dict[str, list[str]]
+    label_mix: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Insight:
+    """What a tagger has learnt: its strongest features by label, and its topics by model."""
+
+    features: dict[str, list[tuple[str, float]]] = field(default_factory=dict)
+    topics: dict[str, list[TopicSummary]] = field(default_factory=dict)
+
+
+class Tagger(Component):
+    """A fitted system."""
+
+    @property
+    def types(self) -> list[str]:
+        raise NotImplementedError
+
+    @property
+    def plugin_digests(self) -> Mapping[str, str]:
+        """The plug-ins that it needs, each with a digest of its source at the time of fitting."""
+        return {}
+
+    def tag(
+        self, documents: Sequence[Document], plugins: Mapping[str, Plugin], confidences: bool
+    ) -> tuple[Prediction, list[float]]:
+        """The entities, and if asked for, each one's marginal probability."""
+        raise NotImplementedError
+
+    def insight(self, count: int) -> Insight:
+        raise NotImplementedError
+
+
+class System(Protocol):
+    """A recipe with every setting fixed. Its methods only declare tasks; they train nothing.
+
+    They raise a BlindnerError for whatever would keep those tasks from running.
+    """
+
+    def fit(self, sources: Sequence[Part]) -> Task[Tagger]: ...
+
+    def predict(self, sources: Sequence[Part], target: Sequence[Part]) -> Task[Prediction]:
+        """What the tagger from `fit` would say of the target's text."""

@@ -1,0 +1,167 @@
+"""A trained tagger, as users hold it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..data.document import Document, Sentence, Span
+from ..data.tokenize import tokenizer
+from ..errors import BlindnerError, InputError, warn
+from ..features.plugins import Plugin, PluginSource, load_plugins
+from . import recipes  # noqa: F401  (importing the systems registers every kind of component)
+from .archive import read_archive, write_archive
+from .base import Insight, Tagger
+
+# Features are computed once for each word type in a batch, so a larger one is faster.
+_BATCH_TOKENS, _BATCH_DOCUMENTS = 50_000, 5_000
+
+
+@dataclass(frozen=True)
+class Entity:
+    """`confidence` is the model's probability of exactly this span and type.
+
+    The offsets index the original text; where there is none, the document's tokens joined by
+    spaces and its sentences by newlines.
+    """
+
+    text: str
+    type: str
+    confidence: float
+    start_char: int
+    end_char: int
+
+
+@dataclass(frozen=True)
+class Card:
+    """How a model was made. `tuned` names the settings that were chosen on held-out sources."""
+
+    system: str
+    blindner: str
+    corpus: str
+    documents_by_domain: dict[str, int]
+    seed: int
+    settings: dict[str, Any]
+    tuned: list[str]
+    tokenizer: str
+    caveat: str | None
+
+
+@dataclass(frozen=True)
+class _Contents:
+    card: Card
+    tagger: Tagger
+
+
+class Model:
+    """Made by `train` or `load`. A document's result never depends on the other documents."""
+
+    def __init__(self, card: Card, tagger: Tagger, plugins: Mapping[str, Plugin]) -> None:
+        self._card, self._tagger, self._plugins = card, tagger, plugins
+
+    def __repr__(self) -> str:
+        return f"<Model {self._card.system!r} for {', '.join(self.types)}>"
+
+    @property
+    def types(self) -> list[str]:
+        """The entity types that it can find."""
+        return self._tagger.types
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every setting by name, with the values that tuning chose."""
+        return dict(self._card.settings)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained file, whole or not at all."""
+        write_archive(_Contents(self._card, self._tagger), path)
+
+    def tag(self, text: str) -> list[Entity]:
+        """The entities of one document of raw text."""
+        if not isinstance(text, str):
+            raise BlindnerError("tag takes one string. For several, use tag_documents.")
+        return next(self.tag_documents([text]))[1]
+
+    def predict(self, documents: Iterable[Document | str]) -> list[Document]:
+        """The documents, with predicted spans in place of any that they had."""
+        return [document for document, _ in self._tagged(documents, with_entities=False)]
+
+    def tag_documents(
+        self, documents: Iterable[Document | str]
+    ) -> Iterator[tuple[Document, list[Entity]]]:
+        """Each predicted document with its entities, lazily and in bounded memory."""
+        return self._tagged(documents, with_entities=True)
+
+    def _tagged(
+        self, documents: Iterable[Document | str], with_entities: bool
+    ) -> Iterator[tuple[Document, list[Entity]]]:
+        for batch in _batches(self._as_documents(documents)):
+            blind = [document.blinded() for document in batch]
+            prediction, confidences = self._tagger.tag(blind, self._plugins, with_entities)
+            chances = iter(confidences)
+            for document in prediction.applied_to(batch):
+                yield document, list(_entities(document, chances)) if with_entities else []
+
+    def _as_documents(self, items: Iterable[Document | str]) -> Iterator[Document]:
+        if isinstance(items, str | Document):
+            raise BlindnerError("Give a list of documents, or use tag for a single text.")
+        cut = tokenizer(self._card.tokenizer)
+        for item in items:
+            if not isinstance(item, str | Document):
+                raise BlindnerError(
+                    f"A document is a str or a Document, not {type(item).__name__}."
+                )
+            yield Document(cut.sentences(item), text=item) if isinstance(item, str) else item
+
+
+def load(path: str | os.PathLike[str], plugins: Iterable[PluginSource] = ()) -> Model:
+    """Open a saved model. No code in it is run: any plug-in that it needs must be passed here."""
+    contents, given = read_archive(path, _Contents), load_plugins(plugins)
+    needed = contents.tagger.plugin_digests
+    if missing := [name for name in needed if name not in given]:
+        problem = f"The model needs the plug-ins {', '.join(missing)}."
+        raise InputError(f"{problem} Pass the file that defines them with --plugin.", path)
+    for name, digest in needed.items():
+        if digest and given[name].source_digest not in (digest, ""):
+            warn(f"The plug-in {name} has been edited since the model was trained.")
+    return Model(contents.card, contents.tagger, given)
+
+
+def inspect_model(path: str | os.PathLike[str], count: int) -> tuple[Card, list[str], Insight]:
+    """How a saved model was made, the plug-ins that it needs, and what it has learnt."""
+    contents = read_archive(path, _Contents)
+    return contents.card, list(contents.tagger.plugin_digests), contents.tagger.insight(count)
+
+
+def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    batch, tokens = [], 0
+    for document in documents:
+        batch.append(document)
+        tokens += document.token_count
+        if tokens >= _BATCH_TOKENS or len(batch) >= _BATCH_DOCUMENTS:
+            yield batch
+            batch, tokens = [], 0
+    if batch:
+        yield batch
+
+
+def _entities(document: Document, confidences: Iterator[float]) -> Iterator[Entity]:
+    has_text = document.text is not None and all(s.offsets for s in document.sentences)
+    joined_start = 0
+    for sentence in document.sentences:
+        for span in sentence.spans:
+            if has_text:
+                text, start = _in_original(document, sentence, span)
+            else:
+                text = " ".join(sentence.tokens[span.start : span.end])
+                start = joined_start + sum(map(len, sentence.tokens[: span.start])) + span.start
+            yield Entity(text, span.type, next(confidences), start, start + len(text))
+        joined_start += sum(map(len, sentence.tokens)) + len(sentence.tokens)
+
+
+def _in_original(document: Document, sentence: Sentence, span: Span) -> tuple[str, int]:
+    assert document.text is not None and sentence.offsets is not None
+    start, end = sentence.offsets[span.start][0], sentence.offsets[span.end - 1][1]
+    return document.text[start:end], document.text_start + start

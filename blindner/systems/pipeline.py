@@ -1,0 +1,88 @@
+"""A fitted feature CRF, with or without NER-LDA."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..arrays import require
+from ..data.document import Document
+from ..data.table import TokenTable
+from ..features.annotators import Annotator, Topics
+from ..features.crf import Crf
+from ..features.plugins import Plugin
+from ..settings.sections import JointSettings, TopicSettings
+from ..topics.model import TopicModel
+from . import stages
+from .base import Insight, Tagger, TopicSummary
+from .parts import Prediction
+
+# A label with a smaller share of a topic has too few words in it to show.
+_LEAST_SHARE_SHOWN = 0.002
+
+
+@dataclass(frozen=True)
+class Pipeline(Tagger, kind="feature-crf"):
+    annotators: list[Annotator]
+    plugins: dict[str, str]
+    crf: Crf
+    ner_lda: TopicModel | None
+    joint: JointSettings
+    topics: TopicSettings
+    seed: int
+
+    def __post_init__(self) -> None:
+        labels = len(self.crf.labels.tags)
+        require(self.ner_lda is None or len(self.ner_lda.label_mix) == labels, "NER-LDA labels")
+
+    @property
+    def types(self) -> list[str]:
+        return sorted(set(self.crf.labels.types[1:]))
+
+    @property
+    def plugin_digests(self) -> Mapping[str, str]:
+        return self.plugins
+
+    def tag(
+        self, documents: Sequence[Document], plugins: Mapping[str, Plugin], confidences: bool
+    ) -> tuple[Prediction, list[float]]:
+        table, labels = TokenTable.of(documents), self.crf.labels
+        columns = [annotator.annotate(table) for annotator in self.annotators]
+        columns += [plugins[name].annotate(table) for name in self.plugins]
+        corrected = self.joint.product == "corrected"
+        scores = self.ner_lda and self.ner_lda.label_scores(
+            table, corrected, self.topics.sweeps, self.seed
+        )
+        alone = stages.crf_chain(self.crf, [table], [columns])
+        chain, path = stages.decoded(alone, labels, scores, table, self.joint, self.seed)
+        spans = labels.spans(path)
+        chances = [
+            chain.segment_probability(first, path[first:end], ~labels.continues)
+            for first, end, _ in (spans if confidences else ())
+        ]
+        return Prediction(spans), chances
+
+    def insight(self, count: int) -> Insight:
+        topics = {
+            f"LDA ({annotator.attribute})": [
+                TopicSummary({"": annotator.model.top_words(topic, 0, count)})
+                for topic in range(annotator.model.topic_count)
+            ]
+            for annotator in self.annotators
+            if isinstance(annotator, Topics)
+        }
+        if self.ner_lda:
+            topics["NER-LDA"] = [
+                self._labelled_topic(self.ner_lda, topic, count)
+                for topic in range(self.ner_lda.topic_count)
+            ]
+        return Insight(self.crf.top_features(count), topics)
+
+    def _labelled_topic(self, model: TopicModel, topic: int, count: int) -> TopicSummary:
+        mix = dict(zip(self.crf.labels.tags, model.label_mix[:, topic].tolist(), strict=True))
+        words = {
+            tag: model.top_words(topic, label, count)
+            for label, (tag, share) in enumerate(mix.items())
+            if share >= _LEAST_SHARE_SHOWN
+        }
+        return TopicSummary(words, mix)

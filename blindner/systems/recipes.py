@@ -1,0 +1,74 @@
+"""Named systems: settings, and the values to choose among on source data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
+
+from ..errors import BlindnerError
+from ..settings.access import catalogue, changed, parsed
+from ..settings.sections import Settings
+from .base import System
+from .classical import ClassicalSystem
+from .resources import Resources
+
+#: A value for each setting of a grid.
+Choice = dict[str, Any]
+
+# These shape the comparison, not a fit.
+_NOT_TUNABLE = ("tuning.", "significance.")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Of equally good values in `grid`, the first is chosen, so the simplest comes first."""
+
+    description: str
+    settings: Settings = field(default_factory=Settings)
+    grid: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+
+    def adjusted(
+        self, settings: Mapping[str, object], grid: Mapping[str, Sequence[object]] | None = None
+    ) -> Recipe:
+        """A setting that is given a value is no longer tuned, unless `grid` names it."""
+        tuned = {name: values for name, values in self.grid.items() if name not in settings}
+        tuned |= {name: _grid_values(name, values) for name, values in (grid or {}).items()}
+        return replace(self, settings=changed(self.settings, settings), grid=tuned)
+
+    def choices(self) -> list[Choice]:
+        return [dict(zip(self.grid, row, strict=True)) for row in product(*self.grid.values())]
+
+    def system(self, choice: Choice, seed: int, resources: Resources) -> System:
+        return ClassicalSystem(changed(self.settings, choice), seed, resources)
+
+
+def _grid_values(name: str, values: Sequence[object]) -> tuple[Any, ...]:
+    listed = values.split(",") if isinstance(values, str) else values
+    found = tuple(dict.fromkeys(parsed(name, value) for value in listed))
+    if name.startswith(_NOT_TUNABLE):
+        raise BlindnerError(f"{name} changes no fit, so it cannot be tuned. Use --set.")
+    if not found:
+        raise BlindnerError(f"The grid needs values for {name}: {catalogue()[name].accepts}.")
+    return found
+
+
+_LDA_GRID = {"lda.topics": (20, 50, 100)}
+_JOINT_GRID = {
+    "nerlda.topics": (1, 10, 50),
+    "joint.gamma": (1.0, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4),
+}
+
+RECIPES = {
+    "crf": Recipe("A linear-chain CRF on words, shapes, affixes and context."),
+    "crf-lda": Recipe("crf with topics from LDA on the source documents.").adjusted(
+        {"features.groups": "+topics"}, _LDA_GRID
+    ),
+    "crf-lda-ext": Recipe("crf with topics from LDA on external text.").adjusted(
+        {"features.groups": "+external-topics"}, _LDA_GRID
+    ),
+    "joint": Recipe("The weighted product of crf and NER-LDA.").adjusted(
+        {"joint.product": "corrected"}, _JOINT_GRID
+    ),
+}

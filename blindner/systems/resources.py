@@ -1,0 +1,68 @@
+"""What a run offers its systems beside the corpus."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..data.table import TokenTable
+from ..data.unlabelled import ExternalText
+from ..errors import BlindnerError
+from ..features.columns import Bags, Columns
+from ..features.plugins import Plugin
+from ..features.templates import Group
+from ..files import content_digest
+from ..settings.sections import Settings
+from ..tasks import Given, Task, digest
+from .parts import Part
+
+
+@dataclass(eq=False)
+class Resources:
+    """Each file is hashed, and each plug-in run on each part, once."""
+
+    external: Path | None = None
+    vectors: str | None = None
+    groups: Mapping[str, Group] = field(default_factory=dict)
+    plugins: Mapping[str, Plugin] = field(default_factory=dict)
+    #: The content digest of each file that some system has asked for.
+    digests: dict[str, str] = field(default_factory=dict)
+    _checked: set[ExternalText] = field(default_factory=set)
+    _plugin_columns: dict[tuple[str, str], Task[Columns]] = field(default_factory=dict)
+
+    def fingerprint(self, path: str | Path) -> str:
+        if str(path) not in self.digests:
+            self.digests[str(path)] = content_digest(path)
+        return self.digests[str(path)]
+
+    def file(self, path: str | Path) -> Task[Path]:
+        return Given(Path(path).absolute(), digest(Path(path).name, self.fingerprint(path)))
+
+    def external_text(self, settings: Settings, seed: int) -> Given[ExternalText]:
+        if self.external is None:
+            raise BlindnerError("It needs unlabelled text: give --external.")
+        own = settings.external
+        options = (
+            own.include,
+            own.max_documents,
+            seed if own.max_documents else 0,
+            settings.text.tokenizer,
+            own.encoding,
+        )
+        text = ExternalText(self.external, *options)
+        if text not in self._checked:
+            text.check()
+            self._checked.add(text)
+        return Given(text, digest("external", self.fingerprint(self.external), repr(options)))
+
+    def plugin_columns(self, name: str, part: Part) -> Task[Columns]:
+        """Keyed by what the plug-in says, so that a change to anything it reads is noticed."""
+        if (name, part.text.key) not in self._plugin_columns:
+            columns = self.plugins[name].annotate(TokenTable.of(part.documents))
+            bags = columns[name]
+            assert isinstance(bags, Bags)
+            arrays = (array.tobytes().hex() for array in (*bags.lists, bags.rows))
+            given = Given(columns, digest(name, repr(bags.values), *arrays))
+            self._plugin_columns[name, part.text.key] = given
+        return self._plugin_columns[name, part.text.key]

@@ -1,0 +1,91 @@
+"""The steps of fitting and applying a feature CRF. Tasks and saved models run the same ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..arrays import Doubles, Ints
+from ..crf.annealing import annealed_path
+from ..crf.chain import Chain
+from ..data.document import Document
+from ..data.table import TokenTable, join_tables
+from ..features.annotators import Annotator
+from ..features.columns import AnnotatedText, Columns
+from ..features.crf import Crf
+from ..features.labels import Labels
+from ..features.templates import Group
+from ..rng import seeded_each
+from ..settings.sections import CrfSettings, JointSettings, NerLdaSettings
+from ..topics.fitting import fit_ner_lda as fit_topic_model
+from ..topics.model import TopicModel
+from .parts import Prediction
+
+Gold = tuple[Labels, Ints]
+
+
+def annotate(annotator: Annotator, table: TokenTable) -> Columns:
+    return annotator.annotate(table)
+
+
+def joined(tables: Sequence[TokenTable]) -> TokenTable:
+    return join_tables(tables)[0]
+
+
+def gold_labels(parts: Sequence[Sequence[Document]], scheme: str) -> Gold:
+    return Labels.fit([document for part in parts for document in part], scheme)
+
+
+def labels_of(gold: Gold) -> Labels:
+    return gold[0]
+
+
+def fit_crf(
+    tables: Sequence[TokenTable],
+    columns: Sequence[Sequence[Columns]],
+    gold: Gold,
+    groups: Sequence[Group],
+    settings: CrfSettings,
+    threads: int,
+) -> Crf:
+    return Crf.fit(AnnotatedText.join(tables, columns), *gold, groups, settings, threads)
+
+
+def crf_chain(
+    crf: Crf, tables: Sequence[TokenTable], columns: Sequence[Sequence[Columns]]
+) -> Chain:
+    return crf.chain(AnnotatedText.join(tables, columns))
+
+
+def fit_ner_lda(table: TokenTable, gold: Gold, settings: NerLdaSettings, seed: int) -> TopicModel:
+    labels, path = gold
+    return fit_topic_model(table, path, len(labels.tags), settings, seed)
+
+
+def decoded(
+    chain: Chain,
+    labels: Labels,
+    topic_scores: Doubles | None,
+    table: TokenTable,
+    joint: JointSettings,
+    seed: int,
+) -> tuple[Chain, Ints]:
+    """The chain of the whole system, and the path chosen on it."""
+    alone = chain.constrained(labels.constraints)
+    if topic_scores is None or joint.gamma == 1:
+        return alone, alone.best_path()
+    product = chain.weighted_product(topic_scores, joint.gamma).constrained(labels.constraints)
+    if joint.decoder == "viterbi":
+        return product, product.best_path()
+    states = seeded_each(seed, table.sentences())
+    return product, annealed_path(product, alone.best_path(), joint.annealing_sweeps, states)
+
+
+def prediction(
+    chain: Chain,
+    labels: Labels,
+    topic_scores: Doubles | None,
+    table: TokenTable,
+    joint: JointSettings,
+    seed: int,
+) -> Prediction:
+    return Prediction(labels.spans(decoded(chain, labels, topic_scores, table, joint, seed)[1]))

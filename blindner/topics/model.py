@@ -1,0 +1,133 @@
+"""A fitted LDA or NER-LDA model, and what it says about new documents."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from ..arrays import Doubles, Floats, Ints, Longs, require, run_of, starts_of, within
+from ..data.table import TokenTable
+from ..jit import kernel
+from ..rng import seeded_each
+from .inference import sampled_topic_weights
+from .vocabulary import STOP_WORD, UNKNOWN, Vocabulary
+
+# Documents are taken a few at a time, since each of their words needs labels × topics numbers.
+_TOKENS_AT_ONCE = 10_000
+
+
+@dataclass(frozen=True)
+class TopicModel:
+    """`label_mix` is ξ, as labels × topics; LDA has one label.
+
+    β, the chance of a word given a label and a topic, is `floor` plus the word's own entries.
+    Those are values[word_starts[w]:word_starts[w + 1]], at `cells` of the labels × topics grid.
+    """
+
+    vocabulary: Vocabulary
+    alpha: float
+    label_mix: Floats
+    label_shares: Floats
+    floor: Floats
+    word_starts: Longs
+    cells: Ints
+    values: Floats
+
+    def __post_init__(self) -> None:
+        require(self.label_mix.ndim == 2 and self.floor.shape == self.label_mix.shape, "topics")
+        require(self.floor.size and self.label_shares.shape == self.floor.shape[:1], "topics")
+        require(self.word_starts.shape == (len(self.vocabulary.words) + 1,), "topic words")
+        require(self.word_starts[0] == 0 and (np.diff(self.word_starts) >= 0).all(), "topic words")
+        require(self.cells.shape == self.values.shape == (self.word_starts[-1],), "topic words")
+        require(within(self.cells, 0, self.floor.size), "topic words")
+        positive = (self.label_mix, self.label_shares, self.floor, self.values)
+        require(all(((a > 0) & (a <= 1)).all() for a in positive), "topic probabilities")
+        require(0 < self.alpha < np.inf, "topic prior")
+
+    @property
+    def topic_count(self) -> int:
+        return int(self.floor.shape[1])
+
+    def topic_weights(self, table: TokenTable, sweeps: int, seed: int) -> Iterator[Floats]:
+        """P(topic | document) for consecutive stretches of tokens; zeros for a stop word."""
+        for kept, weights, _, _ in self._infer(table, sweeps, seed):
+            spread = np.zeros((len(kept), self.topic_count), np.float32)
+            spread[kept] = weights
+            yield spread
+
+    def label_probabilities(self, table: TokenTable, sweeps: int, seed: int) -> Doubles:
+        """P(label | word, document) for each token: equation 3, averaged over the topic."""
+        parts = [np.empty((0, len(self.label_mix)))]
+        for kept, weights, rows, joint in self._infer(table, sweeps, seed):
+            parts.append(np.tile(self.label_shares.astype(np.float64), (len(kept), 1)))
+            parts[-1][kept] = _mix(weights, rows, joint / joint.sum(axis=1, keepdims=True))
+        return np.concatenate(parts)
+
+    def label_scores(self, table: TokenTable, corrected: bool, sweeps: int, seed: int) -> Doubles:
+        """NER-LDA's term in the weighted product.
+
+        As printed, the label's prior is counted twice, and pulls unseen words, where the names
+        are, towards O. The corrected form divides it out and is silent on unseen words.
+        """
+        scores = np.log(self.label_probabilities(table, sweeps, seed))
+        if corrected:
+            scores -= np.log(self.label_shares, dtype=np.float64)
+            scores[self.vocabulary.ids(table) < 0] = 0
+        return scores
+
+    def top_words(self, topic: int, label: int, count: int) -> list[str]:
+        entries = np.flatnonzero(self.cells == label * self.topic_count + topic)
+        best = entries[np.argsort(-self.values[entries], kind="stable")[:count]]
+        return [self.vocabulary.words[word] for word in self._entry_words[best]]
+
+    @cached_property
+    def _entry_words(self) -> Ints:
+        return run_of(self.word_starts)
+
+    def _infer(
+        self, table: TokenTable, sweeps: int, seed: int
+    ) -> Iterator[tuple[np.ndarray, Floats, Ints, Floats]]:
+        """Which tokens are no stop words; their topic weights; and, as joint[rows], ξ·β."""
+        ids, starts = self.vocabulary.ids(table), table.document_starts
+        states = seeded_each(seed, table.documents())
+        marks = np.searchsorted(starts, np.arange(0, len(table), _TOKENS_AT_ONCE))
+        for first, end in pairwise(np.unique(np.append(marks, len(starts) - 1))):
+            stretch = ids[starts[first] : starts[end]]
+            kept = stretch != STOP_WORD
+            kept_starts = starts_of(kept)[starts[first : end + 1] - starts[first]]
+            words, inverse = np.unique(stretch[kept], return_inverse=True)
+            rows = inverse.astype(np.int32)
+            joint = _word_chances(words, self.floor, self.word_starts, self.cells, self.values)
+            joint *= self.label_mix
+            likelihoods = joint.sum(axis=1)
+            chain = (likelihoods, rows, kept_starts, self.alpha, sweeps, states[first:end])
+            yield kept, sampled_topic_weights(*chain), rows, joint
+
+
+@kernel
+def _word_chances(words: Ints, floor: Floats, starts: Longs, cells: Ints, values: Floats) -> Floats:
+    """β for each word. An unknown word is no evidence, so its chance is one throughout."""
+    labels, topics = floor.shape
+    chances = np.ones((len(words), labels, topics), np.float32)
+    for row, word in enumerate(words):
+        if word != UNKNOWN:
+            for label in range(labels):
+                for topic in range(topics):
+                    chances[row, label, topic] = floor[label, topic]
+            for entry in range(starts[word], starts[word + 1]):
+                chances[row, cells[entry] // topics, cells[entry] % topics] += values[entry]
+    return chances
+
+
+@kernel
+def _mix(weights: Floats, rows: Ints, given_topic: Floats) -> Doubles:
+    mixed = np.zeros((len(rows), given_topic.shape[1]))
+    for i, row in enumerate(rows):
+        for label in range(given_topic.shape[1]):
+            for topic in range(given_topic.shape[2]):
+                mixed[i, label] += np.float64(weights[i, topic]) * given_topic[row, label, topic]
+    return mixed

@@ -1,0 +1,29 @@
+"""blindner ablate: what each feature group is worth."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import blindner
+
+from .fitting import run_options
+from .progress import show_progress
+
+
+@click.command("ablate", short_help="Measure what each feature group adds on unseen domains.")
+@click.argument("corpus", required=False)
+@click.option("--system", default="crf", metavar="NAME", help="The system to vary; crf by default.")
+@click.option("--drop", metavar="A,B", help="Groups to drop in turn; without --add, all.")
+@click.option("--add", metavar="A,B", help="Groups to add in turn.")
+@run_options
+def command(**arguments: Any) -> None:
+    """Leave each domain of CORPUS out, for a system with one feature group less or more.
+
+    Each change in F1 comes with a paired 95% interval. The NER-LDA product counts as the group
+    ner-lda.
+    """
+    with show_progress() as progress:
+        report = blindner.ablate(**arguments, progress=progress)
+    click.echo(str(report))

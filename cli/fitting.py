@@ -1,0 +1,68 @@
+"""The flags of every command that trains."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from .reading import read_options
+
+Command = Callable[..., Any]
+
+
+def _assignments(
+    _ctx: click.Context, _flag: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for item in given:
+        name, equals, value = (part.strip() for part in item.partition("="))
+        if not equals:
+            raise click.BadParameter(
+                f"{item!r} is not KEY=VALUE. `blindner settings` lists the keys."
+            )
+        adds_up = name in values and value.startswith(("+", "-")) and values[name][:1] in "+-"
+        values[name] = f"{values[name]},{value}" if adds_up else value
+    return values
+
+
+_PAIRS: dict[str, Any] = {"multiple": True, "callback": _assignments}
+
+plugin_option = click.option(
+    "--plugin", "plugins", multiple=True, metavar="FILE", help="A Python file of feature functions."
+)
+
+_SHARED = (
+    click.option("--external", metavar="TEXT", help="Unlabelled text: a file, folder or archive."),
+    click.option("--vectors", metavar="SOURCE", help="A file, a spaCy pipeline, or hf:NAME."),
+    click.option("--config", metavar="FILE", help="An experiment file, in TOML."),
+    plugin_option,
+    click.option("--set", "settings", **_PAIRS, metavar="KEY=VALUE", help="Fix a setting."),
+    click.option("--grid", **_PAIRS, metavar="KEY=A,B", help="Tune a setting on source data."),
+    click.option("--seed", type=int, default=0, help="One seed gives one result; 0 by default."),
+    click.option("--jobs", type=click.IntRange(min=1), help="Cores to use; all by default."),
+    read_options,
+)
+
+_OF_RUNS = (
+    click.option("--targets", metavar="X,Y", help="The domains to leave out; all by default."),
+    click.option("--out", metavar="RUN", help="A folder for the results and predictions."),
+    click.option("--overwrite", is_flag=True, help="Replace other results that RUN holds."),
+    click.option(
+        "--seeds", type=click.IntRange(min=1), default=1, help="Repeat with this many seeds."
+    ),
+)
+
+
+def fitting_options(command: Command) -> Command:
+    for option in reversed(_SHARED):
+        command = option(command)
+    return command
+
+
+def run_options(command: Command) -> Command:
+    command = fitting_options(command)
+    for option in reversed(_OF_RUNS):
+        command = option(command)
+    return command

@@ -1,0 +1,29 @@
+"""blindner lodo: the blind-transfer experiment."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import blindner
+
+from .fitting import run_options
+from .progress import show_progress
+
+
+@click.command("lodo", short_help="Leave each domain out in turn, and compare systems on it.")
+@click.argument("corpus", required=False)
+@click.option("--systems", metavar="A,B", help="By default crf, crf-lda, crf-lda-ext and joint.")
+@click.option("--baseline", metavar="NAME", help="What to compare with; the first by default.")
+@click.option("--in-domain", is_flag=True, help="Add a reference that may train on the target.")
+@run_options
+def command(**arguments: Any) -> None:
+    """For each domain of CORPUS, tune and train on the others, then tag it.
+
+    CORPUS is a file, a folder, a manifest, or one of sample (the default), ewt, gum and mixed.
+    `blindner settings` lists the systems, feature groups and settings.
+    """
+    with show_progress() as progress:
+        report = blindner.lodo(**arguments, progress=progress)
+    click.echo(str(report))

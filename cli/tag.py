@@ -1,0 +1,69 @@
+"""blindner tag: a saved model applied to text."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import nullcontext
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import click
+
+import blindner
+from blindner.data.options import ReadOptions
+from blindner.files import atomic_write, check_writable
+
+from .fitting import plugin_option
+from .reading import read_options
+
+
+@click.command("tag", short_help="Find the entities in text with a saved model.")
+@click.argument("model_path", metavar="MODEL", type=Path)
+@click.argument("source", metavar="[INPUT]", type=Path, default="-")
+@click.option("-o", "--output", type=Path, help="A .jsonl or .conll file; by default, stdout.")
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["jsonl", "conll"]),
+    help="The output's format; by default the file's extension, or jsonl on stdout.",
+)
+@click.option("--per-line", is_flag=True, help="Each line of raw text is a document.")
+@click.option("--text-column", metavar="NAME", help="The column or key that holds raw text.")
+@plugin_option
+@read_options(without=("repair", "keep_types", "drop_types", "rename_types", "type_preset"))
+def command(
+    model_path: Path,
+    source: Path,
+    output: Path | None,
+    output_format: str | None,
+    per_line: bool,
+    text_column: str | None,
+    plugins: tuple[str, ...],
+    options: ReadOptions,
+) -> None:
+    """Tag INPUT: raw text or any readable format, as a file, a folder, or - for stdin.
+
+    JSON Lines gives each entity's text, type, confidence and character offsets.
+    """
+    from blindner.data import writing
+    from blindner.data.inputs import read_inputs
+    from blindner.data.notes import Notes, warn_of
+
+    if output == Path("-"):
+        output = None
+    if output is not None:
+        output_format = writing.output_format(output, output_format)
+        check_writable(output, inputs=[model_path, source])
+    model, notes = blindner.load(model_path, plugins), Notes()
+    if click.get_current_context().params["read_tokenizer"] is None:
+        options = replace(options, tokenizer=model.settings["text.tokenizer"])
+    documents = read_inputs(source, options, notes, per_line=per_line, text_column=text_column)
+    with nullcontext(sys.stdout.buffer) if output is None else atomic_write(output) as plain:
+        with writing.compressed_like(output, plain) as stream:
+            tagged = model.tag_documents(documents)
+            if output_format == "conll":
+                writing.write_conll((document for document, _ in tagged), stream)
+            else:
+                records = ((d, {"entities": list(map(asdict, found))}) for d, found in tagged)
+                writing.write_jsonl(records, stream)
+    warn_of(notes)

@@ -8,6 +8,8 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
+from .version import __version__ as __version__
+
 if TYPE_CHECKING:
     from .api import ablate, lodo, train
     from .catalog import load_corpus
@@ -19,8 +21,6 @@ if TYPE_CHECKING:
     from .evaluation import score
     from .report.report import Report
     from .systems.model import Entity, Model, load
-
-__version__ = "0.1.0"
 
 __all__ = [
     "BlindnerError",

@@ -24,10 +24,12 @@ def seeded_each(seed: int, texts: Iterable[Iterable[str]]) -> State:
 
 
 @inline
-def uniform(states: State, which: int) -> float:
-    """The next number in [0, 1) of SplitMix64, with 24 bits so that float32 holds it exactly."""
+def uniform_pair(states: State, which: int) -> tuple[np.float32, np.float32]:
+    """Two numbers in [0, 1) from the next value of SplitMix64, of 24 bits each."""
     z = states[which] + np.uint64(0x9E3779B97F4A7C15)
     states[which] = z
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return float(np.int32(z >> np.uint64(40))) * 2.0**-24
+    z ^= z >> np.uint64(31)
+    high, low = np.int32(z >> np.uint64(40)), np.int32(z & np.uint64(0xFFFFFF))
+    return np.float32(high) * np.float32(2.0**-24), np.float32(low) * np.float32(2.0**-24)

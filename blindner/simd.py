@@ -13,6 +13,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -103,9 +104,10 @@ def _larger(builder: Any, a: Any, b: Any) -> Any:
 
 
 def _fold(builder: Any, lanes: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    """All lanes combined, in every lane."""
     for distance in (4, 2, 1):
         lanes = combine(lanes, _shuffle(builder, lanes, [i ^ distance for i in range(LANES)]))
-    return builder.extract_element(lanes, _I32(0))
+    return lanes
 
 
 @_operation(_lanes, None, types.intp)
@@ -146,31 +148,33 @@ larger = _operation(_lanes, _lanes, _lanes)(_larger)
 
 @_operation(types.float32, _lanes)
 def total(builder: Any, lanes: Any) -> Any:
+    return builder.extract_element(_fold(builder, lanes, builder.fadd), _I32(0))
+
+
+@_operation(_lanes, _lanes)
+def splat_total(builder: Any, lanes: Any) -> Any:
     return _fold(builder, lanes, builder.fadd)
 
 
 @_operation(types.float32, _lanes)
 def largest(builder: Any, lanes: Any) -> Any:
-    return _fold(builder, lanes, lambda a, b: _larger(builder, a, b))
+    return builder.extract_element(_fold(builder, lanes, partial(_larger, builder)), _I32(0))
 
 
-@_operation(types.float32, _lanes, types.intp)
-def lane(builder: Any, lanes: Any, index: Any) -> Any:
-    return builder.extract_element(lanes, index)
+@_operation(types.intp, _lanes, types.intp)
+def whole_lane(builder: Any, lanes: Any, index: Any) -> Any:
+    """One lane, as an integer."""
+    value = builder.extract_element(builder.fptosi(lanes, _INTS), index)
+    return builder.sext(value, ir.IntType(types.intp.bitwidth))
 
 
 @_operation(_lanes, _lanes)
 def running_total(builder: Any, lanes: Any) -> Any:
-    for shift in (1, 2, 4):
-        earlier = [i - shift if i >= shift else LANES for i in range(LANES)]
+    # Within each half first, since a shuffle across the halves is slow.
+    for shift in (1, 2):
+        earlier = [i - shift if i % 4 >= shift else LANES for i in range(LANES)]
         lanes = builder.fadd(lanes, _shuffle(builder, lanes, earlier))
-    return lanes
-
-
-@_operation(_lanes, _lanes)
-def shifted(builder: Any, lanes: Any) -> Any:
-    """Each lane takes the value of the one before it; the first becomes zero."""
-    return _shuffle(builder, lanes, [LANES, *range(LANES - 1)])
+    return builder.fadd(lanes, _shuffle(builder, lanes, [LANES] * 4 + [3] * 4))
 
 
 @_operation(_lanes, _lanes, _lanes)

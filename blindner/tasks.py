@@ -45,7 +45,7 @@ def digest(*parts: str) -> str:
 
 
 def upstream(tasks: Iterable[Task[Any]], known: Container[str] = ()) -> dict[str, Task[Any]]:
-    """The tasks and all that they need, by key, each after its inputs; `known` ones end the search."""
+    """The tasks and all that they need, by key, each after its inputs, less the `known`."""
     found: dict[str, Task[Any]] = {}
 
     def visit(task: Task[Any]) -> None:

@@ -78,13 +78,12 @@ _FLAGS: dict[str, dict[str, Any]] = {
 }
 
 
-def read_options(command: Command | None = None, *, without: tuple[str, ...] = ()) -> Any:
-    """Adds the reading flags, and passes them to `command` as one `options: ReadOptions`.
+def read_options_without(*fields: str) -> Callable[[Command], Command]:
+    return functools.partial(read_options, without=fields)
 
-    Use it bare, or as `@read_options(without=("repair",))` to leave out fields of ReadOptions.
-    """
-    if command is None:
-        return functools.partial(read_options, without=without)
+
+def read_options(command: Command, without: tuple[str, ...] = ()) -> Command:
+    """Adds the reading flags, and passes them to `command` as one `options: ReadOptions`."""
     names = [name for name in _FLAGS if name not in without]
 
     @functools.wraps(command)

@@ -11,10 +11,10 @@ import click
 
 import blindner
 from blindner.data.options import ReadOptions
-from blindner.files import atomic_write, check_writable
+from blindner.files import check_writable
 
 from .fitting import plugin_option
-from .reading import read_options
+from .reading import read_options_without
 
 
 @click.command("tag", short_help="Find the entities in text with a saved model.")
@@ -30,7 +30,7 @@ from .reading import read_options
 @click.option("--per-line", is_flag=True, help="Each line of raw text is a document.")
 @click.option("--text-column", metavar="NAME", help="The column or key that holds raw text.")
 @plugin_option
-@read_options(without=("repair", "keep_types", "drop_types", "rename_types", "type_preset"))
+@read_options_without("repair", "keep_types", "drop_types", "rename_types", "type_preset")
 def command(
     model_path: Path,
     source: Path,
@@ -58,12 +58,11 @@ def command(
     if click.get_current_context().params["read_tokenizer"] is None:
         options = replace(options, tokenizer=model.settings["text.tokenizer"])
     documents = read_inputs(source, options, notes, per_line=per_line, text_column=text_column)
-    with nullcontext(sys.stdout.buffer) if output is None else atomic_write(output) as plain:
-        with writing.compressed_like(output, plain) as stream:
-            tagged = model.tag_documents(documents)
-            if output_format == "conll":
-                writing.write_conll((document for document, _ in tagged), stream)
-            else:
-                records = ((d, {"entities": list(map(asdict, found))}) for d, found in tagged)
-                writing.write_jsonl(records, stream)
+    tagged = model.tag_documents(documents)
+    with writing.output_stream(output) if output else nullcontext(sys.stdout.buffer) as stream:
+        if output_format == "conll":
+            writing.write_conll((document for document, _ in tagged), stream)
+        else:
+            records = ((d, {"entities": list(map(asdict, found))}) for d, found in tagged)
+            writing.write_jsonl(records, stream)
     warn_of(notes)

@@ -10,10 +10,10 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
-from .. import __version__
 from ..data.writing import write_jsonl
 from ..errors import BlindnerError
 from ..files import atomic_write
+from ..version import __version__
 from .conversion import convert
 from .download import verified_file
 from .recipes import Pinned, load_recipe

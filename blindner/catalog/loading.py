@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from ..data.corpus import Corpus
-from ..data.notes import Note
+from ..data.notes import warn_of
 from ..data.options import ReadOptions
 from ..data.reading import read_corpus
 from ..errors import BlindnerError, unknown_name, warn
@@ -17,8 +15,6 @@ from .cache import fetch_corpus, is_fetched
 from .listing import corpus_info
 from .recipes import corpus_names, load_recipe
 from .sample import SAMPLE, SAMPLE_CAVEAT
-
-_MOST_NOTES_OF_A_KIND = 3
 
 
 def load_corpus(
@@ -33,8 +29,7 @@ def load_corpus(
         corpus = read_corpus(source, options)
     else:
         corpus = _load_named(name, options or ReadOptions())
-    for message in _summarised(corpus.notes):
-        warn(message)
+    warn_of(corpus.notes)
     return corpus
 
 
@@ -55,17 +50,3 @@ def _load_named(name: str, options: ReadOptions) -> Corpus:
         type_preset=options.type_preset,
     )
     return replace(read_corpus(path, types_only), name=name, caveat=caveat)
-
-
-def _summarised(notes: Iterable[Note]) -> Iterator[str]:
-    kinds: defaultdict[str, list[Note]] = defaultdict(list)
-    for note in notes:
-        kinds[note.kind].append(note)
-    for first, *others in kinds.values():
-        if len(others) < _MOST_NOTES_OF_A_KIND:
-            yield from map(str, (first, *others))
-        else:
-            yield (
-                f"{first} Likewise {sum(note.count for note in others):,} more in "
-                f"{len(others):,} other files, which `blindner check --json` lists."
-            )

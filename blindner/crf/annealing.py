@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Doubles, Ints, Longs
 from ..jit import kernel
-from ..rng import State, uniform
+from ..rng import State, uniform_pair
 from .chain import Chain
 
 
@@ -50,7 +50,8 @@ def sweep(
                         if scores[label] > scores[best] + 1e-9:
                             best = label
                     if temperature > 0:
-                        best = _draw(scores, scores[best], temperature, uniform(states, sentence))
+                        chance = float(uniform_pair(states, sentence)[0])
+                        best = _draw(scores, scores[best], temperature, chance)
                     elif best != path[t]:
                         repeat = True
                     path[t] = best

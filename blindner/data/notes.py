@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+
+from ..errors import warn
+
+_MOST_NOTES_OF_A_KIND = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,3 +43,22 @@ class Notes:
 
     def __iter__(self) -> Iterator[Note]:
         return iter(self._notes.values())
+
+
+def summarised(notes: Iterable[Note]) -> Iterator[str]:
+    kinds: defaultdict[str, list[Note]] = defaultdict(list)
+    for note in notes:
+        kinds[note.kind].append(note)
+    for first, *others in kinds.values():
+        if len(others) < _MOST_NOTES_OF_A_KIND:
+            yield from map(str, (first, *others))
+        else:
+            yield (
+                f"{first} Likewise {sum(note.count for note in others):,} more in "
+                f"{len(others):,} other files, which `blindner check --json` lists."
+            )
+
+
+def warn_of(notes: Iterable[Note]) -> None:
+    for message in summarised(notes):
+        warn(message)

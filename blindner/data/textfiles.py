@@ -20,7 +20,7 @@ from ..errors import InputError
 from . import limits
 from .decoding import decode_chunks
 from .notes import Notes
-from .textio import _content, _gunzip
+from .textio import byte_chunks, gunzip
 
 _CHUNK = 1 << 16
 # So many characters are enough to tell what a file holds.
@@ -51,7 +51,7 @@ class TextFile:
     def open(self, encoding: str | None, notes: Notes) -> tuple[str, Iterator[str]]:
         """The start of the text, to judge it by, and the whole text piece by piece."""
         if self.member is None:
-            peeked = decode_chunks(_content(self.path, keep=True), self.path, encoding, Notes())
+            peeked = decode_chunks(byte_chunks(self.path, keep=True), self.path, encoding, Notes())
             return _start(peeked)[:HEAD], self.pieces(encoding, notes)
         pieces = self.pieces(encoding, notes)
         start = _start(pieces)
@@ -59,7 +59,7 @@ class TextFile:
 
     def pieces(self, encoding: str | None, notes: Notes) -> Iterator[str]:
         """The text piece by piece, with its line endings as they are."""
-        chunks = self.member() if self.member else _content(self.path)
+        chunks = self.member() if self.member else byte_chunks(self.path)
         return decode_chunks(chunks, self.path, encoding, notes)
 
 
@@ -100,7 +100,7 @@ def is_collection(path: Path) -> bool:
 def _archive_kind(path: Path) -> str | None:
     if not path.is_file():
         return None
-    start = next(_content(path), b"")
+    start = next(byte_chunks(path), b"")
     if start.startswith(_ZIP_MARKS):
         return "zip"
     for mark, decompress in _DECOMPRESSORS.items():
@@ -190,7 +190,7 @@ class _Archive:
             start = next(chunks, b"")
             chunks = chain([start], chunks)
             try:
-                for chunk in _gunzip(chunks, path) if start.startswith(b"\x1f\x8b") else chunks:
+                for chunk in gunzip(chunks, path) if start.startswith(b"\x1f\x8b") else chunks:
                     self.given += len(chunk)
                     self._check(self.given)
                     yield chunk

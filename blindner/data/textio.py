@@ -26,13 +26,13 @@ _CHUNK = 1 << 16
 
 def read_lines(path: Path, encoding: str | None, notes: Notes) -> Iterator[Line]:
     """Streams each line, without its ending, with its number from 1. `-` is standard input."""
-    return split_lines(decode_chunks(_content(path), path, encoding, notes), path)
+    return split_lines(decode_chunks(byte_chunks(path), path, encoding, notes), path)
 
 
 def read_text(path: Path, encoding: str | None, notes: Notes) -> str:
     """The whole file, with its line endings as they are."""
     data = bytearray()
-    for chunk in _content(path):
+    for chunk in byte_chunks(path):
         data += chunk
         if len(data) > limits.MAX_FILE_SIZE:
             problem = f"The file is over the limit of {limits.MAX_FILE_SIZE:,} bytes. Split it."
@@ -48,7 +48,7 @@ def decode(data: bytes, name: object, encoding: str | None, notes: Notes) -> str
 def peek_lines(path: Path, encoding: str | None, count: int) -> list[Line]:
     """Up to `count` first lines, fewer if they are long. Standard input is not used up."""
     head, size = [], 0
-    chunks = decode_chunks(_content(path, keep=True), path, encoding, Notes())
+    chunks = decode_chunks(byte_chunks(path, keep=True), path, encoding, Notes())
     for line in split_lines(chunks, path):
         head.append(line)
         size += len(line[1])
@@ -60,7 +60,7 @@ def peek_lines(path: Path, encoding: str | None, count: int) -> list[Line]:
 def keep_for_rereading(path: Path) -> None:
     """Holds all of standard input in memory, if `path` is that, so that it can be read again."""
     if _is_stream(path):
-        for _ in _content(path, keep=True):
+        for _ in byte_chunks(path, keep=True):
             pass
 
 
@@ -86,13 +86,13 @@ def split_lines(pieces: Iterable[str], path: Path) -> Iterator[Line]:
         yield number, last.removesuffix("\n")
 
 
-def _content(path: Path, keep: bool = False) -> Iterator[bytes]:
+def byte_chunks(path: Path, keep: bool = False) -> Iterator[bytes]:
     """The file's bytes, decompressed."""
     try:
         chunks = _stream_chunks(path, keep) if _is_stream(path) else _file_chunks(path)
         head = next(chunks, b"")
         chunks = chain([head], chunks)
-        yield from _gunzip(chunks, path) if head.startswith(b"\x1f\x8b") else chunks
+        yield from gunzip(chunks, path) if head.startswith(b"\x1f\x8b") else chunks
     except (EOFError, zlib.error, gzip.BadGzipFile):
         problem = "The gzip data is damaged or cut short. Copy or download the file again."
         raise InputError(problem, path) from None
@@ -158,7 +158,7 @@ class _Counted(io.RawIOBase):
         return data
 
 
-def _gunzip(chunks: Iterator[bytes], path: Path) -> Iterator[bytes]:
+def gunzip(chunks: Iterator[bytes], path: Path) -> Iterator[bytes]:
     compressed, size = _Counted(chunks), 0
     with gzip.GzipFile(fileobj=compressed, mode="rb") as stream:
         while chunk := stream.read(_CHUNK):

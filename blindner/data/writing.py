@@ -5,10 +5,11 @@ from __future__ import annotations
 import gzip
 import os
 import re
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import zip_longest
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from ..errors import BlindnerError, InputError, unknown_name, warn
 from ..files import atomic_write
@@ -32,7 +33,14 @@ from .writers import (
     write_tag_columns,
 )
 
-__all__ = ["output_format", "write_conll", "write_documents", "write_jsonl", "write_predictions"]
+__all__ = [
+    "output_format",
+    "output_stream",
+    "write_conll",
+    "write_documents",
+    "write_jsonl",
+    "write_predictions",
+]
 
 WRITABLE = ("conll", "jsonl")
 
@@ -80,10 +88,18 @@ def write_documents(
         _warn_of_losses(listed)
     with ExitStack() as stack:
         for file, data in contents.items():
-            zipped = file.suffix.lower() == ".gz"
-            stack.enter_context(atomic_write(file)).write(
-                gzip.compress(data, mtime=0) if zipped else data
-            )
+            stack.enter_context(output_stream(file)).write(data)
+
+
+@contextmanager
+def output_stream(path: Path) -> Iterator[BinaryIO]:
+    """Writes the file whole or not at all, compressed if its name ends in .gz."""
+    with atomic_write(path) as stream:
+        if path.suffix.lower() == ".gz":
+            with gzip.GzipFile("", "wb", fileobj=stream, mtime=0) as zipped:
+                yield cast(BinaryIO, zipped)
+        else:
+            yield stream
 
 
 def write_predictions(

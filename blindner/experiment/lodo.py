@@ -16,7 +16,7 @@ from ..evaluation import Counts, compare_systems, count_spans
 from ..settings.access import flattened
 from ..systems.parts import Prediction
 from ..systems.recipes import Recipe
-from ..tasks import digest, upstream
+from ..tasks import Task, digest, upstream
 from .protocol import Domain, Fold, blind_fold, documents_of, domains_of, in_domain_fold
 from .results import Gap, Outcome, Results, Setup
 from .runfolder import RunFolder
@@ -83,7 +83,7 @@ def run_lodo(
     seeds = list(range(study.request.seed, study.request.seed + plan.seeds))
     # Splits are drawn once, so that seeds vary the systems and not the data.
     domains = domains_of(study.corpus, seeds[0])
-    targets = [name for name in dict.fromkeys(plan.targets or domains)]
+    targets = list(plan.targets or domains)
     folds = [(name, fold) for name in targets for fold in _folds(domains, name, plan.in_domain)]
     work = [
         _Job(study, plan, system, domains[name], fold, seed)
@@ -102,7 +102,8 @@ def run_lodo(
     with scheduler(jobs, progress) as tasks:
         runner = Runner(tasks, folder)
         warnings += runner.external_warnings(finals, [p for n in targets for p in domains[n].parts])
-        tests, predictions = defaultdict(list), defaultdict(list)
+        tests: dict[str, list[Task[list[float]]]] = defaultdict(list)
+        predictions: dict[str, list[Task[Prediction]]] = defaultdict(list)
         for job in work:
             tests[f"{job.domain.name}: tuning"] += job.tuning.tests
         scores = runner.results(tests, list[float], retain=upstream(finals))

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from ..data.corpus import Corpus
 from ..data.document import Document
-from ..data.notes import Notes
+from ..data.notes import Notes, summarised
 from ..data.unlabelled import ExternalText
 from ..diagnostics import external_warnings
 from ..errors import warn
@@ -66,4 +66,4 @@ def _check_external(
     named = (
         Document(d.sentences, domain=n) for n, p in zip(domains, parts, strict=True) for d in p
     )
-    return [*external_warnings(Corpus(tuple(named)), text.documents(notes)), *map(str, notes)]
+    return [*external_warnings(Corpus(tuple(named)), text.documents(notes)), *summarised(notes)]

@@ -7,7 +7,6 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 
-from .. import __version__
 from ..catalog import sample_text
 from ..data.corpus import Corpus
 from ..data.options import ReadOptions
@@ -15,6 +14,7 @@ from ..files import content_digest
 from ..settings.access import as_text
 from ..systems.parts import Part
 from ..tasks import digest
+from ..version import __version__
 from .results import Signature
 from .study import Study
 
@@ -36,9 +36,8 @@ def signature(study: Study, command: str, flags: Sequence[str], parts: Sequence[
             words += [flag, f"{name}={as_text(value)}"]
     words += _reading_flags(request.options)
 
-    for path in (request.config, *study.config.plugins, *plugin_files):
-        if path is not None:
-            files[os.fspath(path)] = content_digest(path)
+    for read in filter(None, (request.config, *study.config.plugins, *plugin_files)):
+        files[os.fspath(read)] = content_digest(read)
     files |= {f"{s.__name__}()": study.resources.plugins[s.__name__].source_digest
               for s in request.plugins if callable(s)}  # fmt: skip
     if (bundled := files.pop(str(sample_text()), None)) is not None:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .. import __version__
 from ..settings.access import changed, flattened
 from ..systems.model import Card, Model
 from ..tasks import upstream
+from ..version import __version__
 from .protocol import check_trainable, domains_of
 from .runner import Runner
 from .scheduler import Progress, scheduler

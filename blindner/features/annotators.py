@@ -93,9 +93,8 @@ class Topics(Annotator, kind="topics"):
         stretches = self.model.topic_weights(table, self.sweeps, self.seed)
         column: Column
         if self.soft:
-            column = Vectors(
-                np.concatenate([np.empty((0, self.model.topic_count), "f4"), *stretches])
-            )
+            weights = np.concatenate([np.empty((0, self.model.topic_count), "f4"), *stretches])
+            column = Vectors(weights, np.arange(len(table), dtype=np.int32))
         else:
             best = [np.where(w.any(axis=1), w.argmax(axis=1), -1) for w in stretches]
             codes = np.concatenate([np.empty(0, int), *best]).astype(np.int32)

@@ -53,10 +53,14 @@ class Bags:
 
 @dataclass(frozen=True)
 class Vectors:
-    """A row of real numbers for each token; or, with `by_word`, for each word type."""
+    """Real numbers: token i has values[rows[i]], or none for -1. Without `rows`, there is a row
+    of values for each word type."""
 
     values: Floats
-    by_word: bool = False
+    rows: Ints | None = None
+
+    def token_rows(self, table: TokenTable) -> Ints:
+        return table.word_ids if self.rows is None else self.rows
 
 
 Column: TypeAlias = Categories | Bags | Vectors
@@ -87,19 +91,27 @@ class AnnotatedText:
 
 def _join(parts: Sequence[Any], firsts: Any) -> Column:
     if isinstance(parts[0], Vectors):
-        rows = np.concatenate([part.values for part in parts])
-        return Vectors(rows[firsts] if parts[0].by_word else rows, parts[0].by_word)
+        stacked = np.concatenate([part.values for part in parts])
+        if parts[0].rows is None:
+            return Vectors(stacked[firsts])
+        return Vectors(stacked, _joined_rows(parts, [len(part.values) for part in parts]))
     values, numbers = join_vocabularies([part.values for part in parts])
     renumbering = list(zip(parts, numbers, strict=True))
     if isinstance(parts[0], Bags):
-        before = starts_of(part.lists.size for part in parts)[:-1].tolist()
-        return Bags(
-            values,
-            Ragged.concatenate([part.lists.renumbered(new) for part, new in renumbering]),
-            np.concatenate([part.rows + n for part, n in zip(parts, before, strict=True)]),
-        )
+        lists = Ragged.concatenate([part.lists.renumbered(new) for part, new in renumbering])
+        return Bags(values, lists, _joined_rows(parts, [part.lists.size for part in parts]))
     codes = np.concatenate([recode(part.codes, new) for part, new in renumbering])
     return Categories(values, codes[firsts] if parts[0].by_word else codes, parts[0].by_word)
+
+
+def _joined_rows(parts: Sequence[Any], sizes: Sequence[int]) -> Ints:
+    firsts = starts_of(sizes).tolist()
+    return np.concatenate([moved(part.rows, n) for part, n in zip(parts, firsts, strict=False)])
+
+
+def moved(rows: Ints, by: int) -> Ints:
+    """rows + by, with -1 left as it is."""
+    return np.where(rows < 0, rows, rows + by)
 
 
 def recode(codes: Ints, numbers: Ints) -> Ints:

@@ -14,7 +14,7 @@ from ..crf.design import Dense, Design
 from ..crf.ragged import Ragged
 from ..data.table import TokenTable, look_up, numbered
 from ..errors import BlindnerError
-from .columns import AnnotatedText, Bags, Categories, Vectors, recode
+from .columns import AnnotatedText, Bags, Categories, Vectors, moved, recode
 from .keys import KeyIndex, distinct_rows
 from .templates import Group, Template
 
@@ -194,10 +194,10 @@ class _Builder:
             self._numbers_at[offset].append(numbers)
 
     def add_vectors(self, column: Vectors, first: int, offsets: list[int]) -> None:
-        if column.by_word and len(offsets) == 1:
+        if column.rows is None and len(offsets) == 1:
             self._vectors_at[offsets[0]].append((column.values, first))
             return
-        rows = self._table.word_ids if column.by_word else np.arange(len(self._table), dtype="i4")
+        rows = column.token_rows(self._table)
         bundle = self.add_bags(Ragged.from_columns([], len(column.values)), rows, offsets)
         self._dense.append(Dense(column.values, first, bundle))
 
@@ -207,7 +207,7 @@ class _Builder:
         self._bundles.append(lists)
         first_row = self._attribute_count + bundle
         beyond = -1 if edge < 0 else edge + first_row
-        self.tokens += [self._neighbours.at(rows + first_row, o, beyond) for o in offsets]
+        self.tokens += [self._neighbours.at(moved(rows, first_row), o, beyond) for o in offsets]
         return bundle
 
     def design(self) -> Design:

@@ -114,7 +114,7 @@ def _run(path: Path) -> dict[str, Callable[..., object]]:
         raise InputError(f"The plug-in file failed: {_said(error)}", path, line) from error
     finally:
         sys.path.remove(folder)
-    functions = {
+    functions: dict[str, Callable[..., object]] = {
         name: value
         for name, value in defined.items()
         if inspect.isroutine(value) and value.__module__ == module and not name.startswith("_")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ..data.notes import Notes
+from ..data.notes import Notes, warn_of
 from ..data.textio import read_lines
-from ..errors import InputError, warn
+from ..errors import InputError
 
 _BITS = re.compile("[01]+")
 
@@ -32,8 +32,7 @@ def read_clusters(path: Path) -> dict[str, str]:
         word, cluster = (cells[1], cells[0]) if bits_first else cells[:2]
         if clusters.setdefault(word, cluster.strip()) != cluster.strip():
             notes.add("repeated", f"{word!r} has two clusters; the first is used.", path, number)
-    for note in notes:
-        warn(str(note))
+    warn_of(notes)
     return clusters
 
 

@@ -49,10 +49,10 @@ class Pipeline(Tagger, kind="feature-crf"):
         table, labels = TokenTable.of(documents), self.crf.labels
         columns = [annotator.annotate(table) for annotator in self.annotators]
         columns += [plugins[name].annotate(table) for name in self.plugins]
-        corrected = self.joint.product == "corrected"
-        scores = self.ner_lda and self.ner_lda.label_scores(
-            table, corrected, self.topics.sweeps, self.seed
-        )
+        scores = None
+        if self.ner_lda:
+            corrected = self.joint.product == "corrected"
+            scores = self.ner_lda.label_scores(table, corrected, self.topics.sweeps, self.seed)
         alone = stages.crf_chain(self.crf, [table], [columns])
         chain, path = stages.decoded(alone, labels, scores, table, self.joint, self.seed)
         spans = labels.spans(path)

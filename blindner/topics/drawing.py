@@ -4,24 +4,33 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from ..arrays import Floats
 from ..jit import inline
-from ..simd import LANES, at_most, count_at_most, lane, load, running_total, shifted, splat
+from ..simd import (
+    LANES,
+    at_most,
+    count_at_most,
+    load,
+    running_total,
+    splat,
+    splat_total,
+    whole_lane,
+)
 
 
 @inline
-def choose(sums: Floats, totals: Any, chance: float) -> int:
-    """An index drawn in proportion to its weight, for `chance` uniform in [0, 1).
+def choose(sums: Floats, totals: Any, chances: tuple[np.float32, np.float32]) -> int:
+    """An index drawn in proportion to its weight, given two uniform numbers in [0, 1).
 
-    sums[k] is weight[k] + sums[k - LANES], and `totals` is its last eight. First a lane is
-    drawn, then a place in it. About once in ten million, rounding gives an index past the
-    last positive weight, and the caller keeps its old value.
+    sums[k] is weight[k] + sums[k - LANES], and `totals` is its last eight. One number picks a
+    lane and the other a place in every lane, so that neither waits for the other. About once in
+    ten million, rounding gives an index past the last weight, and the caller keeps its old one.
     """
-    upto = running_total(totals)
-    target = splat(chance) * splat(lane(upto, LANES - 1))
-    chosen = min(count_at_most(upto, target), LANES - 1)
-    rest = target - shifted(upto)
-    passed = splat(0.0)
+    lane = count_at_most(running_total(totals), splat(chances[0]) * splat_total(totals))
+    lane = min(lane, LANES - 1)
+    targets, passed = splat(chances[1]) * totals, splat(0.0)
     for k in range(0, len(sums), LANES):
-        passed = passed + at_most(load(sums, k), rest)
-    return int(int(lane(passed, chosen)) * LANES + chosen)
+        passed = passed + at_most(load(sums, k), targets)
+    return int(whole_lane(passed, lane) * LANES + lane)

@@ -16,8 +16,8 @@ import numpy as np
 from scipy.special import gammaln
 
 from ..arrays import Floats, Ints, Longs, run_of, starts_of
-from ..jit import inline, kernel
-from ..rng import State, uniform
+from ..jit import kernel
+from ..rng import State, uniform_pair
 from ..simd import LANES, fma, load, padded, prefetch, splat, store
 from .drawing import choose
 
@@ -116,7 +116,7 @@ def _dirichlet_multinomial(cells: Longs, rows: Longs | Ints, prior: float, size:
 
 
 @kernel
-def _sweep(
+def _sweep(  # noqa: C901  (its steps share too many arrays to be split at no cost)
     pairs: Ints,
     labels: Ints,
     document_starts: Longs,
@@ -146,6 +146,15 @@ def _sweep(
         by_document[k] = (np.float32(n_dk[k]) + alpha) / (np.float32(n_k[k]) + all_psi)
         by_label[t, k] = (np.float32(n_tk[t, k]) + psi) / (np.float32(n_tk[t, k]) + all_phi)
 
+    def draw(n_wtk: Ints, at: int, i: int) -> int:
+        running, label_at = splat(0.0), labels[i] * width
+        for k in range(0, width, LANES):
+            of_word = (load(n_wtk, at + k) + splat(phi)) * load(by_label, label_at + k)
+            running = fma(of_word, load(by_document, k), running)
+            store(sums, k, running)
+        new = choose(sums, running, uniform_pair(state, 0))
+        return new if new < topic_count else int(topics[i])
+
     for document in range(len(document_starts) - 1):
         first, end = document_starts[document], document_starts[document + 1]
         n_dk[:] = 0
@@ -162,10 +171,9 @@ def _sweep(
             else:
                 prefetch(rare_topics, rare_starts[soon - len(common)])
             count(label, old, -1)
-            factors = (by_document, by_label, labels[i] * width, phi, sums, uniform(state, 0))
             if pair < len(common):
                 common[np.uint64(pair), old] -= 1
-                new = _draw(common, pair * width, factors, topics[i], topic_count)
+                new = draw(common, pair * width, i)
                 common[np.uint64(pair), np.uint64(new)] += 1
             else:
                 low, high = rare_starts[pair - len(common)], rare_starts[pair - len(common) + 1]
@@ -174,27 +182,9 @@ def _sweep(
                     row[np.uint64(rare_topics[j])] += 1
                     own = j if rare_topics[j] == topics[i] else own
                 row[old] -= 1
-                new = _draw(row, 0, factors, topics[i], topic_count)
+                new = draw(row, 0, i)
                 for k in range(0, width, LANES):
                     store(row, k, splat(0.0))
                 rare_topics[own] = new
             topics[i] = new
             count(label, np.uint64(new), 1)
-
-
-@inline
-def _draw(
-    counts: Ints,
-    at: int,
-    factors: tuple[Floats, Floats, int, float, Floats, float],
-    old: int,
-    topic_count: int,
-) -> int:
-    by_document, by_label, label_at, phi, sums, chance = factors
-    running = splat(0.0)
-    for k in range(0, len(sums), LANES):
-        of_word = (load(counts, at + k) + splat(phi)) * load(by_label, label_at + k)
-        running = fma(of_word, load(by_document, k), running)
-        store(sums, k, running)
-    new = choose(sums, running, chance)
-    return new if new < topic_count else old

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Longs
 from ..jit import kernel
-from ..rng import State, uniform
+from ..rng import State, uniform_pair
 from ..simd import LANES, fma, load, padded, splat, store, total
 from .drawing import choose
 
@@ -61,7 +61,7 @@ def _sample(
                         store(
                             weights, i * width + k, fma(weight, scale, load(weights, i * width + k))
                         )
-                new = choose(sums, running, uniform(states, document))
+                new = choose(sums, running, uniform_pair(states, document))
                 if new < topic_count:
                     topics[i] = new
                 n_dk[topics[i]] += 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import scipy.sparse
 import sklearn_crfsuite
 
-from ..arrays import Ints
+from ..arrays import Doubles, Ints
 from ..settings.sections import CrfSettings
 from .design import Design, Weights
 from .ragged import Ragged
@@ -20,10 +21,19 @@ _KEEP_EVERY_PAIR = -1e30
 _SENTENCES_AT_ONCE = 500
 
 
-def train(design: Design, gold: Ints, label_count: int, settings: CrfSettings) -> Weights:
+def train(
+    design: Design,
+    gold: Ints,
+    label_count: int,
+    settings: CrfSettings,
+    variances: Doubles | None = None,
+) -> Weights:
+    """CRFsuite has one penalty, so a variance of v is had by scaling the attribute by √v."""
+    scales = np.ones(design.attribute_count) if variances is None else np.sqrt(variances)
     model = estimator(settings)
-    model.fit(feature_dicts(design), label_lists(design, gold))
-    return weights_of(model, design.attribute_count, label_count)
+    model.fit(feature_dicts(design, scales), label_lists(design, gold))
+    weights = weights_of(model, design.attribute_count, label_count)
+    return replace(weights, state=(weights.state * scales[:, None]).astype(np.float32))
 
 
 def estimator(settings: CrfSettings) -> Any:
@@ -41,11 +51,13 @@ def estimator(settings: CrfSettings) -> Any:
     )
 
 
-def feature_dicts(design: Design) -> Iterator[list[dict[str, float]]]:
+def feature_dicts(design: Design, scales: Doubles | None = None) -> Iterator[list[dict[str, float]]]:
     """Sentence by sentence. Names are numbers, since CRFsuite mangles some text."""
     rows = scipy.sparse.vstack(
         [scipy.sparse.identity(design.attribute_count), _bundle_matrix(design)], format="csr"
     )
+    if scales is not None:
+        rows = rows @ scipy.sparse.diags_array(scales)
     tokens = _matrix(design.tokens, design.row_count)
     for first in range(0, len(design.sentence_starts) - 1, _SENTENCES_AT_ONCE):
         starts = design.sentence_starts[first : first + _SENTENCES_AT_ONCE + 1]

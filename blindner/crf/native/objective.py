@@ -104,7 +104,7 @@ class Objective:
         pairs = np.minimum(np.minimum.outer(by_label, by_label), self._gold_pairs + 1)
         data = np.concatenate((self._slopes.ravel()[self._cells], pairs.ravel()), dtype=np.float32)
         prior = np.maximum(2 * self._penalties, _LEAST_CURVATURE)
-        return np.float32(1) / np.sqrt(prior * (prior + data), dtype=np.float32)
+        return np.reciprocal(np.sqrt(prior * (prior + data))).astype(np.float32, copy=False)
 
     def _sum(self, starts: Longs, items: Ints, table: Floats, out: Floats) -> None:
         self._team.share_by_cost(

@@ -1,0 +1,65 @@
+"""Random CRF problems, and slow, plain answers to them."""
+
+from itertools import pairwise, product
+
+import numpy as np
+from scipy.special import logsumexp
+
+from blindner.arrays import starts_of
+from blindner.crf.design import Dense, Design
+from blindner.crf.ragged import Ragged
+
+
+def path_scores(unary, transitions):
+    paths = np.array(list(product(range(unary.shape[1]), repeat=len(unary))))
+    scores = unary[np.arange(len(unary)), paths].sum(axis=1)
+    return paths, scores + transitions[paths[:, :-1], paths[:, 1:]].sum(axis=1)
+
+
+def ragged(lists):
+    return Ragged(starts_of(map(len, lists)), np.array([i for own in lists for i in own], np.int32))
+
+
+def random_problem(seed, labels, lengths, dense=True):
+    """A design with direct, bundled, repeated, twin and dense attributes, and gold labels."""
+    random = np.random.default_rng(seed)
+    sparse, size, bundle_count = 24, 3 * dense, 9
+    attributes = sparse + 1 + size
+
+    def some(limit, most):
+        chosen = random.integers(limit, size=random.integers(most + 1)).tolist()
+        return chosen + [sparse] * chosen.count(0)
+
+    bundles = [some(sparse, 3) for _ in range(bundle_count)]
+    tokens = [
+        [*some(sparse, 3), *(attributes + random.integers(bundle_count, size=2))]
+        for _ in range(sum(lengths))
+    ]
+    block = Dense(random.normal(size=(6, size)).astype(np.float32), sparse + 1, 2)
+    design = Design(ragged(tokens), ragged(bundles), attributes, starts_of(lengths), (block,) * dense)
+    # Labels follow the features loosely, so that there is something to learn.
+    scores = matrix_of(design) @ random.normal(size=(attributes, labels))
+    gold = (scores + random.gumbel(size=scores.shape)).argmax(axis=1).astype(np.int32)
+    return design, gold
+
+
+def matrix_of(design):
+    rows = np.eye(design.row_count, design.attribute_count)
+    for bundle, (a, b) in enumerate(pairwise(design.bundles.starts)):
+        np.add.at(rows[design.attribute_count + bundle], design.bundles.items[a:b], 1)
+    for block in design.dense:
+        rows[design.attribute_count :][block.bundles, block.attributes] = block.values
+    return np.array([rows[design.tokens.items[a:b]].sum(axis=0) for a, b in pairwise(design.tokens.starts)])
+
+
+def plain_loss(matrix, starts, gold, state, transitions, c2):
+    state, transitions = state.astype(float), transitions.astype(float)
+    unary, loss = matrix @ state, c2 * ((state**2).sum() + (transitions**2).sum())
+    for a, b in pairwise(starts):
+        forward = unary[a]
+        for t in range(a + 1, b):
+            forward = unary[t] + np.logaddexp.reduce(forward[:, None] + transitions)
+        path = gold[a:b]
+        loss += logsumexp(forward) - unary[np.arange(a, b), path].sum()
+        loss -= transitions[path[:-1], path[1:]].sum()
+    return loss

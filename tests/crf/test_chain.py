@@ -1,0 +1,106 @@
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp, softmax
+
+from blindner.arrays import starts_of
+from blindner.crf.annealing import annealed_path, sweep
+from blindner.crf.chain import Chain
+from blindner.data.schemes import to_spans
+from blindner.features.labels import Labels
+from blindner.rng import seeded_each
+from tests.crf.problems import path_scores
+
+BIO = Labels(("O", "B-X", "I-X", "B-Y", "I-Y"), "BIO")
+IOBES = Labels(("O", "B-X", "E-X", "I-X", "S-X", "S-Y"), "IOBES")
+LENGTHS = (1, 4, 2, 3)
+
+
+def random_chain(seed, labels, lengths=LENGTHS):
+    random = np.random.default_rng(seed)
+    unary = random.normal(scale=2, size=(sum(lengths), labels))
+    return Chain(unary, random.normal(size=(labels, labels)), starts_of(lengths))
+
+
+def well_formed_paths(unary, transitions, labels):
+    """Judged by the tag reader, which knows nothing of the decoder's constraints."""
+    paths, scores = path_scores(unary, transitions)
+    good = [not to_spans([labels.tags[y] for y in path], labels.scheme)[1] for path in paths]
+    return paths[good], scores[good]
+
+
+def assert_equals_enumeration(chain, enumerate_sentence):
+    best, marginals = chain.best_path(), chain.marginals()
+    for sentence, (a, b) in enumerate(pairwise(chain.sentence_starts)):
+        paths, scores = enumerate_sentence(a, b)
+        assert best[a:b].tolist() == paths[scores.argmax()].tolist()
+        assert chain.log_partition()[sentence] == pytest.approx(logsumexp(scores))
+        one_hot = np.eye(chain.unary.shape[1])[paths]
+        np.testing.assert_allclose(marginals[a:b], np.tensordot(softmax(scores), one_hot, 1))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_viterbi_and_marginals_equal_enumeration(seed):
+    chain = random_chain(seed, labels=1 + seed % 4)
+    assert_equals_enumeration(chain, lambda a, b: path_scores(chain.unary[a:b], chain.transitions))
+
+
+@pytest.mark.parametrize("labels", [BIO, IOBES])
+@pytest.mark.parametrize("gamma", [0.0, 0.3, 0.8, 1.0])
+def test_the_constrained_product_equals_enumeration(labels, gamma):
+    crf = random_chain(int(gamma * 10), len(labels.tags))
+    topic = np.random.default_rng(1).dirichlet(np.ones(len(labels.tags)), len(crf.unary))
+
+    def enumerate_sentence(a, b):
+        paths, scores = well_formed_paths(crf.unary[a:b], crf.transitions, labels)
+        return paths, gamma * scores + (1 - gamma) * np.log(topic[np.arange(a, b), paths].prod(1))
+
+    product = crf.weighted_product(np.log(topic), gamma).constrained(labels.constraints)
+    assert_equals_enumeration(product, enumerate_sentence)
+
+
+@pytest.mark.parametrize("labels", [BIO, IOBES])
+def test_an_entitys_probability_equals_enumeration(labels):
+    free = random_chain(3, len(labels.tags))
+    chain, checked = free.constrained(labels.constraints), 0
+    for a, b in pairwise(free.sentence_starts):
+        paths, scores = well_formed_paths(free.unary[a:b], free.transitions, labels)
+        chances, shown_by = Counter(), {}
+        for path, chance in zip(paths, softmax(scores), strict=True):
+            spans = to_spans([labels.tags[y] for y in path], labels.scheme)[0]
+            assert labels.spans(path) == spans
+            for span in spans:
+                chances[span] += chance
+                shown_by[span] = path[span.start : span.end]
+        for span, chance in chances.items():
+            found = chain.segment_probability(a + span.start, shown_by[span], ~labels.continues)
+            assert found == pytest.approx(chance)
+            checked += 1
+    assert checked > 20
+
+
+def test_the_gibbs_decoder_samples_the_chain_at_temperature_one():
+    copies, free = 20_000, random_chain(5, 5, lengths=[3])
+    free = Chain(free.unary / 3, free.transitions, free.sentence_starts)
+    many = Chain(np.tile(free.unary, (copies, 1)), free.transitions, starts_of([3] * copies))
+    many, path = many.constrained(BIO.constraints), np.zeros(3 * copies, np.int32)
+    states = seeded_each(0, ([str(n)] for n in range(copies)))
+    sweep(many.unary, many.transitions, many.sentence_starts, np.ones(40), states, path)
+    seen = Counter(map(tuple, path.reshape(-1, 3).tolist()))
+    paths, scores = well_formed_paths(free.unary, free.transitions, BIO)
+    shares = np.array([seen[tuple(own)] for own in paths.tolist()]) / copies
+    assert shares.sum() == pytest.approx(1)
+    np.testing.assert_allclose(shares, softmax(scores), atol=0.01)
+
+
+def test_annealing_ends_in_a_local_optimum_that_is_mostly_the_best():
+    chain = random_chain(0, 5, lengths=[3] * 200).constrained(BIO.constraints)
+    states = seeded_each(0, ([str(n)] for n in range(200)))
+    path = annealed_path(chain, np.zeros(600, np.int32), 300, states).reshape(-1, 3)
+    assert (path == chain.best_path().reshape(-1, 3)).all(axis=1).mean() > 0.8
+    for own, unary in zip(path, chain.unary.reshape(-1, 3, 5), strict=True):
+        paths, scores = path_scores(unary, chain.transitions)
+        moves = (paths != own).sum(axis=1)
+        assert scores[moves == 0] >= scores[moves == 1].max()

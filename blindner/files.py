@@ -17,14 +17,22 @@ from .errors import BlindnerError, InputError
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A stream whose bytes replace `path` only once the block has ended without an error."""
     target = Path(path)
-    try:
-        if target.exists() and not target.is_file():
-            # A pipe or a device such as /dev/stdout must be written to, not replaced.
+    with writing_to(target):
+        is_descriptor = str(target).startswith(("/dev/std", "/dev/fd/"))
+        if is_descriptor or (target.exists() and not target.is_file()):
+            # A pipe, a device or a redirected /dev/stdout must be written to, not replaced.
             with target.open("wb") as stream:
                 yield stream
         else:
             with _replacing(target.resolve()) as stream:
                 yield stream
+
+
+@contextmanager
+def writing_to(target: object) -> Iterator[None]:
+    """Gives a failure such as a full disk its message. A closed pipe is no error of the user's."""
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -62,10 +70,19 @@ def content_digest(path: str | os.PathLike[str]) -> str:
 
 def check_writable(path: Path, inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
     """Refuse, before any long work, an output that cannot be written or that is an input."""
-    if path.is_dir():
+    with writing_to(path):
+        is_folder = path.is_dir()
+    if is_folder:
         raise BlindnerError(f"Cannot write {path}: it is a folder. Name a file.")
-    if path.is_file() and any(Path(own).exists() and path.samefile(own) for own in inputs):
+    if path.is_file() and any(_is_same(path, own) for own in inputs):
         raise BlindnerError(f"Cannot write {path}: it is also an input. Name another file.")
     nearest = next(own for own in (path.absolute(), *path.absolute().parents) if own.exists())
     if not os.access(nearest, os.W_OK) or not (path.exists() or nearest.is_dir()):
         raise BlindnerError(f"Cannot write {path}: {nearest} is not a writable folder.")
+
+
+def _is_same(path: Path, other: str | os.PathLike[str]) -> bool:
+    try:
+        return path.samefile(other)
+    except OSError:
+        return False

@@ -9,7 +9,6 @@ from pathlib import Path
 import click
 
 from blindner.data.options import ReadOptions
-from blindner.errors import warn
 
 from .reading import read_options
 
@@ -22,17 +21,18 @@ from .reading import read_options
 def command(gold: Path, predicted: Path | None, as_json: bool, options: ReadOptions) -> None:
     """Exact-span precision, recall and F1 of PREDICTED against GOLD, per type and overall.
 
-    Both are files, or folders of domains, with the same tokens. Without PREDICTED, the last two
-    columns of GOLD are the gold and the predicted tag.
+    Both are files, or folders of domains, with the same tokens; GOLD may be a corpus's name.
+    Without PREDICTED, the last two columns of GOLD are the gold and the predicted tag.
     """
+    from blindner.catalog.loading import locate
+    from blindner.data.notes import warn_of
     from blindner.data.pairs import read_pair
     from blindner.evaluation import score
     from blindner.report.scores import scores_text
 
-    pair = read_pair(gold, predicted, options)
+    pair = read_pair(locate(gold), predicted, options)
     notes = list(dict.fromkeys(note for corpus in pair for note in corpus.notes))
-    for note in notes:
-        warn(str(note))
+    warn_of(notes)
     evaluation = score(*pair)
     if as_json:
         click.echo(json.dumps({**asdict(evaluation), "notes": list(map(asdict, notes))}, indent=2))

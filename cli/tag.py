@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import sys
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import BinaryIO
 
 import click
 
 import blindner
 from blindner.data.options import ReadOptions
-from blindner.files import check_writable
+from blindner.files import check_writable, writing_to
 
 from .fitting import plugin_option
 from .reading import read_options_without
+from .terminal import plain
 
 
 @click.command("tag", short_help="Find the entities in text with a saved model.")
@@ -45,6 +48,7 @@ def command(
 
     JSON Lines gives each entity's text, type, confidence and character offsets.
     """
+    from blindner.catalog.loading import locate
     from blindner.data import writing
     from blindner.data.inputs import read_inputs
     from blindner.data.notes import Notes, warn_of
@@ -54,15 +58,27 @@ def command(
     if output is not None:
         output_format = writing.output_format(output, output_format)
         check_writable(output, inputs=[model_path, source])
+        if source.resolve() in output.resolve().parents:
+            problem = f"Cannot write {output}: it lies in {source}, and would be read as input."
+            raise click.ClickException(plain(f"{problem} Name a file outside that folder."))
     model, notes = blindner.load(model_path, plugins), Notes()
     if click.get_current_context().params["read_tokenizer"] is None:
-        options = replace(options, tokenizer=model.settings["text.tokenizer"])
+        options = replace(options, tokenizer=model.tokenizer)
+    source = locate(source)
     documents = read_inputs(source, options, notes, per_line=per_line, text_column=text_column)
     tagged = model.tag_documents(documents)
-    with writing.output_stream(output) if output else nullcontext(sys.stdout.buffer) as stream:
+    with writing.output_stream(output) if output else _stdout() as stream:
         if output_format == "conll":
             writing.write_conll((document for document, _ in tagged), stream)
         else:
             records = ((d, {"entities": list(map(asdict, found))}) for d, found in tagged)
             writing.write_jsonl(records, stream)
     warn_of(notes)
+
+
+@contextmanager
+def _stdout() -> Iterator[BinaryIO]:
+    with writing_to("to standard output"):
+        yield sys.stdout.buffer
+        # Left until Python exits, this would report a closed pipe as an exception.
+        sys.stdout.buffer.flush()

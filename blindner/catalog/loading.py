@@ -33,14 +33,23 @@ def load_corpus(
     return corpus
 
 
-def _load_named(name: str, options: ReadOptions) -> Corpus:
-    if name not in corpus_names():
-        unknown = unknown_name("corpus", name, corpus_names())
-        raise BlindnerError(f"{unknown} Or give the path of a file or folder that exists.")
+def locate(source: str | os.PathLike[str]) -> Path:
+    """`source` as a path, or the files of the corpus with that name if there is no such path."""
+    name = os.fspath(source)
+    if os.path.lexists(name) or name not in corpus_names():
+        return Path(source)
     first_use = name != SAMPLE and not is_fetched(name)
     path = fetch_corpus(name)
     if first_use:
         warn(f"Fetched a corpus that has its own terms of use.\n{corpus_info(name).description}")
+    return path
+
+
+def _load_named(name: str, options: ReadOptions) -> Corpus:
+    if name not in corpus_names():
+        unknown = unknown_name("corpus", name, corpus_names())
+        raise BlindnerError(f"{unknown} Or give the path of a file or folder that exists.")
+    path = locate(name)
     caveat = SAMPLE_CAVEAT if name == SAMPLE else load_recipe(name).caveat
     # The other options describe a user's own files.
     types_only = ReadOptions(

@@ -47,7 +47,7 @@ def read_file(job: Job, format: str | None) -> Iterator[Found]:
     if job.paired and format not in ("conll", "csv", None):
         raise job.error(columns.NOT_PAIRED)
     if format in OWN_FILES:
-        for document in OWN_FILES[format].read(job.path, job.options, job.notes):
+        for document in OWN_FILES[format].read(job):
             if not job.labelled:
                 bare = tuple(replace(sentence, spans=()) for sentence in document.sentences)
                 document = replace(document, sentences=bare)

@@ -46,6 +46,9 @@ class Part:
 
 def find_parts(path: Path, options: ReadOptions, notes: Notes) -> list[Part]:
     """What to read at `path`, in order of domain, split and name."""
+    if options.format == "text":
+        problem = "Labels are needed here, and the format text has none: it is for `blindner tag`."
+        raise InputError(f"{problem} Name another --input-format, or none.", path)
     if not path.is_dir():
         return [Part(path, options, detect_format(path, options), stem(path))]
     found = list(_walk(path, options, notes, set()))

@@ -29,16 +29,22 @@ class Note:
 
 
 class Notes:
-    """Collects notes, merging those of one kind and file."""
+    """Collects notes, merging those of one kind, file and domain."""
 
     def __init__(self) -> None:
-        self._notes: dict[tuple[str, str], Note] = {}
+        self._notes: dict[tuple[str, str, str | None], Note] = {}
 
     def add(
-        self, kind: str, message: str, path: object, line: int | None = None, count: int = 1
+        self,
+        kind: str,
+        message: str,
+        path: object,
+        line: int | None = None,
+        count: int = 1,
+        domain: str | None = None,
     ) -> None:
-        key = (kind, str(path))
-        first = self._notes.get(key) or Note(kind, message, str(path), line, count=0)
+        key = (kind, str(path), domain)
+        first = self._notes.get(key) or Note(kind, message, str(path), line, 0, domain)
         self._notes[key] = replace(first, count=first.count + count)
 
     def __iter__(self) -> Iterator[Note]:
@@ -53,9 +59,11 @@ def summarised(notes: Iterable[Note]) -> Iterator[str]:
         if len(others) < _MOST_NOTES_OF_A_KIND:
             yield from map(str, (first, *others))
         else:
+            one_each = len({note.path for note in (first, *others)}) > len(others)
             yield (
                 f"{first} Likewise {sum(note.count for note in others):,} more in "
-                f"{len(others):,} other files, which `blindner check --json` lists."
+                f"{len(others):,} other {'files' if one_each else 'places'}, "
+                "which `blindner check --json` lists."
             )
 
 

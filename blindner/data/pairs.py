@@ -15,7 +15,7 @@ from .document import Sentence
 from .formats.blocks import Found
 from .notes import Note
 from .options import ReadOptions
-from .reading import read_located
+from .reading import collector_paused, read_located
 from .textio import STDIN, keep_for_rereading
 from .writers import conll_cell
 
@@ -37,6 +37,7 @@ class _Placed(NamedTuple):
         return f"{self.path}, " + (f"line {line}" if line else f"document {self.document!r}")
 
 
+@collector_paused()
 def read_pair(
     gold: str | os.PathLike[str],
     predicted: str | os.PathLike[str] | None = None,
@@ -50,6 +51,7 @@ def read_pair(
     options = options or ReadOptions()
     gold_path = Path(gold)
     gold_options = replace(options, repair="conlleval")
+    paired = predicted is None and options.tag_column in (None, -2)
     if predicted is None:
         keep_for_rereading(gold_path)
         truth, gold_found = _read_gold_column(gold_path, gold_options)
@@ -60,15 +62,16 @@ def read_pair(
         truth, gold_found = read_located(gold_path, gold_options)
     path = gold_path if predicted is None else Path(predicted)
     expects_b = any(found.scheme not in (None, "IO", "IOB1", "IOE") for found in gold_found)
-    guess, found = read_located(path, options, predictions=True, expects_b=expects_b)
+    guess, found = read_located(path, options, predictions=True, expects_b=expects_b, paired=paired)
     notes = [note for note in guess.notes if predicted is not None or note.kind in _TAG_NOTES]
     left_out: list[Note] = []
     pairs = {}
     for own, theirs in _by_domain(gold_found, found, path, left_out):
         sentences = iter(list(_aligned(own, theirs)))
         for item in own:
-            spans = [replace(s, spans=next(sentences).spans) for s in item.document.sentences]
-            pairs[id(item)] = replace(item.document, sentences=tuple(spans))
+            both = zip(item.document.sentences, sentences, strict=False)
+            guessed = (s if s.spans == g.spans else replace(s, spans=g.spans) for s, g in both)
+            pairs[id(item)] = replace(item.document, sentences=tuple(guessed))
     scored = [item for item in gold_found if id(item) in pairs]
     truth = Corpus(tuple(i.document for i in scored), truth.name, (*truth.notes, *left_out))
     return truth, Corpus(tuple(pairs[id(item)] for item in scored), guess.name, tuple(notes))

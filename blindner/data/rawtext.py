@@ -90,7 +90,9 @@ def stories(file: TextFile, pieces: Iterable[str], root: Path, notes: Notes) -> 
             message = f"Documents whose type is not story, such as {kind[:20]!r}, were left out."
             notes.add("not-a-story", message, root)
             continue
-        paragraphs = (part for text in _TEXT.findall(body) for part in _PARAGRAPH.split(text))
+        if not (found := _TEXT.findall(body)):
+            notes.add("no-text", "This DOC has no TEXT, so it gave no tokens.", file.path, number)
+        paragraphs = (part for text in found for part in _PARAGRAPH.split(text))
         texts = (" ".join(TAG.sub(" ", part).split()) for part in paragraphs)
         name = attributes.get("id") or f"{file.name}:{number}"
         yield RawText(name, "\n\n".join(filter(None, texts)))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,6 +43,19 @@ def read_documents(
             yield found.document
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A corpus is millions of objects without a cycle. Searching them takes a third of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@collector_paused()
 def read_located(
     path: Path,
     options: ReadOptions,
@@ -91,26 +106,36 @@ def _parts(path: Path, options: ReadOptions, notes: Notes) -> tuple[str, list[Pa
 def _read_part(part: Part, job: Job, options: ReadOptions, types: set[str]) -> Iterator[Found]:
     """The part's documents with id, domain, split and mapped types. `types` gains those met."""
     own_map = part.options.type_map != options.type_map
+    job = replace(job, later_map=options) if own_map else job
     for number, found in enumerate(read_file(job, part.format), 1):
         document = found.document
         if own_map:
             document = map_types(document, part.options, job.notes, job.path)
-        types.update(types_of([document]), job.filtered_types)
+        types.update(types_of([document]))
         document = map_types(document, options, job.notes, job.path)
-        stated = None if part.fixed or document.domain == DEFAULT_DOMAIN else document.domain
         document = replace(
             document,
             id=document.id or f"{part.name}-{number}",
-            domain=stated or part.domain or document.domain,
+            domain=_domain(document.domain, part),
             split=(part.fixed and part.split) or document.split or part.split,
         )
         yield found._replace(document=document)
+    types.update(job.filtered_types)
+
+
+def _domain(stated: str | None, part: Part) -> str | None:
+    """What a file says of a domain wins over its path, but not over a manifest."""
+    own = None if part.fixed or stated == DEFAULT_DOMAIN else stated
+    return own or part.domain or stated
 
 
 def _with_domains(notes: Notes, found: Sequence[Found], part: Part) -> Iterator[Note]:
     """A note gets the domain of its part, or else that of the folder or line that it names."""
     domains = {item.document.domain or DEFAULT_DOMAIN for item in found} or {part.domain or ""}
     for note in notes:
+        if note.domain:
+            yield replace(note, domain=_domain(note.domain, part))
+            continue
         named = domains if len(domains) == 1 else domains.intersection(Path(note.path).parts)
         if not named and note.line is not None and note.count == 1:
             near = (item for item in found if item.lines and item.lines[-1][-1] >= note.line)

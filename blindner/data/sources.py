@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from .reading import read_documents
 from .textcolumn import column_texts, find_header
 from .textfiles import ArchiveError, TextFile, is_collection, open_collection
 from .textio import STDIN
-from .textkinds import Kind, document_files, is_json, kind_of, matches
+from .textkinds import Kind, document_files, is_json, kind_of, matches, may_be_prose
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,9 @@ class Source:
 
     def read(self, notes: Notes) -> Iterator[RawText | Document]:
         path = self.path
-        if path != STDIN and not path.exists():
-            raise InputError("There is no such file or folder. Check the name.", path)
+        if path != STDIN and not os.path.exists(path):  # noqa: PTH110 (the name may be too long)
+            hint = " Text itself goes on standard input." * (" " in path.name)
+            raise InputError(f"There is no such file or folder. Check the name.{hint}", path)
         if self.options.format not in (None, "text", "jsonl", "csv") or self._is_delivery():
             documents = self._tokenized(path, notes)
             yield from (d for d in documents if matches(f"{d.domain}/{d.id}", self.include or "*"))
@@ -61,6 +63,8 @@ class Source:
             if not files:
                 raise InputError("There is no text file here. Check the name.", self.path)
             if self._is_corpus(files):
+                for file in files:
+                    self._note_doubt(file, file.open(self.options.encoding, Notes())[0], notes)
                 yield from self._tokenized(self.path, notes)
                 return
             failures = 0
@@ -98,6 +102,7 @@ class Source:
                 raise InputError(
                     "A token format is not read from an archive. Unpack it.", file.path
                 )
+            self._note_doubt(file, head, notes)
             yield from self._tokenized(file.path, notes)
             return
         if kind == "json":
@@ -128,6 +133,12 @@ class Source:
         if options.format == "csv":
             return "table" if kind != "tokens" and find_header(head, "text") else "tokens"
         return "json" if options.format == "jsonl" and kind != "tokens" else kind
+
+    def _note_doubt(self, file: TextFile, head: str, notes: Notes) -> None:
+        told = self.options.format or self.options.token_column or self.options.tag_column
+        if not told and may_be_prose(file, head):
+            message = "Read as columns, with one token on each line. To tag it as raw text, add"
+            notes.add("read-as-columns", f"{message} --input-format text.", file.path)
 
     def _tokenized(self, path: Path, notes: Notes) -> Iterator[Document]:
         options = replace(self.options, keep_unannotated=True)

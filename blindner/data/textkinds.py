@@ -28,6 +28,8 @@ _JSON_NAME = re.compile(r"\.(?:jsonl?|ndjson)(?:\.gz)?$", re.IGNORECASE)
 _JSON_TOKENS = re.compile(r'"(?:tokens|words|sentences)"\s*+:\s*+\[')
 _TOKEN_MARK = re.compile(r"^(?:-DOCSTART-|# (?:sent_id|global\.columns|newdoc)\b)", re.MULTILINE)
 _TAGGED_ROW = re.compile(r'(?m)[\t ,;]"?(?:O|[BIESLUM]-[^\s,;]{1,99}+)"?(?:[\t,;].*+|$)')
+_CLEARLY_TAGGED = re.compile(r'\t[BIESLUM]-|[\t ,;]"?O(?:$|[\t ,;"])')
+_FEWEST_ROWS = 3
 
 _ABOUT = re.compile(r"(?i)(?:readme|licen[cs]e|copying|changelog)(?:\.(?:txt|md|rst|1st))?")
 _NOT_TEXT = re.compile(
@@ -62,9 +64,23 @@ def is_json(file: TextFile, head: str) -> bool:
     return bool(_JSON.match(head.lstrip()) or _JSON_NAME.search(file.name))
 
 
+def may_be_prose(file: TextFile, head: str) -> bool:
+    """Whether a file that passes for columns has no name, mark or entity tags to prove it."""
+    named = _TOKEN_NAME.search(file.name) or _TABLE_NAME.search(file.name)
+    if named or is_json(file, head) or _TOKEN_MARK.search(head):
+        return False
+    return not any(row.count("\t") >= 9 or _CLEARLY_TAGGED.search(row) for row in _rows(head))
+
+
+def _rows(head: str) -> list[str]:
+    return [row for line in head.splitlines()[:60] if (row := line.strip()) and row[0] != "#"]
+
+
 def _may_be_rows(head: str) -> bool:
     """Whether the lines are regular enough to be columns. This rules out prose quickly."""
-    rows = [row for line in head.splitlines()[:60] if (row := line.strip()) and row[0] != "#"]
+    rows = _rows(head)
+    if len(rows) < _FEWEST_ROWS and not any("\t" in row for row in rows):
+        return False  # "Take the I-95" and "Jackie O" are not a token and its tag
     if len(_TAGGED_ROW.findall("\n".join(rows))) > 0.5 * len(rows):
         return True
     widths = Counter(row.count("\t") or -len(row.split()) for row in rows)

@@ -24,10 +24,7 @@ class Mention:
 
 @dataclass(frozen=True)
 class DomainProfile:
-    """`splits` counts documents, `types` entities, and `repaired` ill-formed runs of tags.
-
-    `repaired` is None where repairs in a file of several domains cannot be told apart.
-    """
+    """`splits` counts documents, `types` entities, and `repaired` ill-formed runs of tags."""
 
     name: str
     documents: int
@@ -37,7 +34,7 @@ class DomainProfile:
     entities: int
     entities_per_1000_tokens: float
     types: dict[str, int]
-    repaired: int | None
+    repaired: int
     commonest: tuple[Mention, ...]
 
 
@@ -52,7 +49,6 @@ def profile_domain(corpus: Corpus, name: str) -> DomainProfile:
         for sentence in sentences
         for start, end, kind in sentence.spans
     )
-    repairs = count_repairs(corpus)
     return DomainProfile(
         name=name,
         documents=len(documents),
@@ -62,7 +58,7 @@ def profile_domain(corpus: Corpus, name: str) -> DomainProfile:
         entities=types.total(),
         entities_per_1000_tokens=1000 * types.total() / max(tokens, 1),
         types=dict(sorted(types.items())),
-        repaired=None if None in repairs else repairs[name],
+        repaired=count_repairs(corpus)[name],
         commonest=tuple(
             Mention(text, kind, count, 100 * count / types.total())
             for (text, kind), count in mentions.most_common(COMMONEST)
@@ -71,7 +67,7 @@ def profile_domain(corpus: Corpus, name: str) -> DomainProfile:
 
 
 def count_repairs(corpus: Corpus) -> Counter[str | None]:
-    """Ill-formed runs of tags by domain, or under None where the domain is not known."""
+    """Ill-formed runs of tags by domain."""
     repairs: Counter[str | None] = Counter()
     for note in corpus.notes:
         if note.kind in _REPAIRS:

@@ -9,6 +9,8 @@ import os
 import typing
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,6 +31,7 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     msgspec.ValidationError,
+    AttributeError,
     EOFError,
     LookupError,
     OverflowError,
@@ -80,12 +83,28 @@ def read_archive(path: str | os.PathLike[str], kind: type[Tree]) -> Tree:
     except OSError as error:
         raise InputError(f"The model cannot be read: {error.strerror or error}.", path) from error
     except _DAMAGE as error:
-        problem = f"The model is cut short or damaged ({error}). Copy or train it again."
-        raise InputError(problem, path) from error
+        raise _damaged(error, path) from error
     except InputError:
         raise
     except BlindnerError as error:
         raise InputError(str(error), path) from error
+
+
+@contextmanager
+def blaming(path: str | os.PathLike[str] | None) -> Iterator[None]:
+    """Parts that are each sound may not fit together, which shows only when they are used."""
+    try:
+        yield
+    except _DAMAGE as error:
+        if path is None:
+            raise
+        raise _damaged(error, path) from error
+
+
+def _damaged(error: Exception, path: str | os.PathLike[str]) -> InputError:
+    cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+    problem = f"The model is cut short or damaged ({cause[:200]}). Copy or train it again."
+    return InputError(problem, path)
 
 
 def _check_members(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> None:

@@ -12,11 +12,13 @@ from ..data.tokenize import tokenizer
 from ..errors import BlindnerError, InputError, warn
 from ..features.plugins import Plugin, PluginSource, load_plugins
 from . import recipes  # noqa: F401  (importing the systems registers every kind of component)
-from .archive import read_archive, write_archive
+from .archive import blaming, read_archive, write_archive
 from .base import Insight, Tagger
+from .pipeline import Pipeline
 
 # Features are computed once for each word type in a batch, so a larger one is faster.
 _BATCH_TOKENS, _BATCH_DOCUMENTS = 50_000, 5_000
+_GROUP_OF_COLUMN = {"pos": "pos", "cluster": "clusters"}
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,9 @@ class Card:
     tokenizer: str
     caveat: str | None
 
+    def __post_init__(self) -> None:
+        tokenizer(self.tokenizer)
+
 
 @dataclass(frozen=True)
 class _Contents:
@@ -58,8 +63,16 @@ class _Contents:
 class Model:
     """Made by `train` or `load`. A document's result never depends on the other documents."""
 
-    def __init__(self, card: Card, tagger: Tagger, plugins: Mapping[str, Plugin]) -> None:
-        self._card, self._tagger, self._plugins = card, tagger, plugins
+    def __init__(
+        self,
+        card: Card,
+        tagger: Tagger,
+        plugins: Mapping[str, Plugin],
+        path: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self._card, self._tagger, self._plugins, self._path = card, tagger, plugins, path
+        # Each is warned of once, when text first comes without it.
+        self._expected_columns = _supplied_columns(tagger)
 
     def __repr__(self) -> str:
         return f"<Model {self._card.system!r} for {', '.join(self.types)}>"
@@ -68,6 +81,11 @@ class Model:
     def types(self) -> list[str]:
         """The entity types that it can find."""
         return self._tagger.types
+
+    @property
+    def tokenizer(self) -> str:
+        """The name of the tokenizer that cuts raw text."""
+        return self._card.tokenizer
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -99,10 +117,22 @@ class Model:
     ) -> Iterator[tuple[Document, list[Entity]]]:
         for batch in _batches(self._as_documents(documents)):
             blind = [document.blinded() for document in batch]
-            prediction, confidences = self._tagger.tag(blind, self._plugins, with_entities)
+            self._warn_of_absent_columns(batch)
+            with blaming(self._path):
+                prediction, confidences = self._tagger.tag(blind, self._plugins, with_entities)
             chances = iter(confidences)
             for document in prediction.applied_to(batch):
                 yield document, list(_entities(document, chances)) if with_entities else []
+
+    def _warn_of_absent_columns(self, batch: list[Document]) -> None:
+        for name in sorted(self._expected_columns):
+            if any(name not in s.columns for document in batch for s in document.sentences):
+                self._expected_columns.discard(name)
+                warn(
+                    f"The model was trained with a {name} column, which this text lacks, so it "
+                    f"will tag less well. Supply the column (--{name}-column), or train with "
+                    f"--set features.groups=-{_GROUP_OF_COLUMN[name]}."
+                )
 
     def _as_documents(self, items: Iterable[Document | str]) -> Iterator[Document]:
         if isinstance(items, str | Document):
@@ -126,13 +156,20 @@ def load(path: str | os.PathLike[str], plugins: Iterable[PluginSource] = ()) -> 
     for name, digest in needed.items():
         if digest and given[name].source_digest not in (digest, ""):
             warn(f"The plug-in {name} has been edited since the model was trained.")
-    return Model(contents.card, contents.tagger, given)
+    return Model(contents.card, contents.tagger, given, path)
 
 
 def inspect_model(path: str | os.PathLike[str], count: int) -> tuple[Card, list[str], Insight]:
     """How a saved model was made, the plug-ins that it needs, and what it has learnt."""
     contents = read_archive(path, _Contents)
-    return contents.card, list(contents.tagger.plugin_digests), contents.tagger.insight(count)
+    with blaming(path):
+        return contents.card, list(contents.tagger.plugin_digests), contents.tagger.insight(count)
+
+
+def _supplied_columns(tagger: Tagger) -> set[str]:
+    """The columns of the training files that the tagger has learnt from."""
+    templates = tagger.crf.encoder.templates if isinstance(tagger, Pipeline) else ()
+    return {name for own in templates for name in own.template.attributes} & set(_GROUP_OF_COLUMN)
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:

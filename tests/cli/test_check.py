@@ -38,12 +38,12 @@ def test_the_tables(cli, corpus):
     assert "\\x1b[2Jo/PER" in result.stdout
 
 
-def test_repairs_in_a_file_of_several_domains_are_never_shown_as_none(cli, tmp_path):
-    records = ({"domain": d, "tokens": [d, "x"], "tags": ["B-PER", "I-LOC"]} for d in "ab")
+def test_repairs_in_a_file_of_several_domains_are_told_apart(cli, tmp_path):
+    records = ({"domain": d, "tokens": [d, "x"], "tags": ["B-PER", "I-LOC"]} for d in "abb")
     (tmp_path / "both.jsonl").write_text("\n".join(map(json.dumps, records)))
     found = json.loads(cli("check", tmp_path / "both.jsonl", "--json").stdout)
-    assert found["repaired"] == 2
-    assert [domain["repaired"] for domain in found["domains"]] in ([None, None], [1, 1])
+    assert found["repaired"] == 3
+    assert [domain["repaired"] for domain in found["domains"]] == [1, 2]
 
 
 def test_against_text(cli, corpus, tmp_path):

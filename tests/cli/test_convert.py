@@ -50,3 +50,9 @@ def test_reading_flags_and_standard_input(cli, tmp_path):
 def test_bad_flags(cli, tmp_path, flag, value, cause):
     result = cli("convert", "-", tmp_path / "c.jsonl", flag, value, input=CLEAN)
     assert result.exit_code != 0 and cause in result.stderr
+
+
+def test_a_redirected_stream_is_written_to_and_not_replaced(cli, tmp_path):
+    with (tmp_path / "out").open("w+") as redirected:
+        cli("convert", "-", f"/dev/fd/{redirected.fileno()}", "--to", "jsonl", input="Bo\tB-PER\n")
+        assert '"tokens": ["Bo"]' in redirected.read()

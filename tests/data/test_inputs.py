@@ -14,7 +14,7 @@ from blindner.data import rawtext, textio
 from blindner.data.inputs import read_inputs
 from blindner.data.notes import Notes
 from blindner.data.options import ReadOptions
-from blindner.errors import BlindnerError, InputError
+from blindner.errors import InputError
 from tests.data.text_helpers import EDITS, counts, mutated, pack, write
 
 TEXT = "Bo 😀 left\r\nQ&amp;Z in Oslo.\r\n\r\nHi"
@@ -116,7 +116,6 @@ def test_a_corpus_folder_keeps_its_domains_and_splits(tmp_path):
     assert {(d.domain, d.split) for d in read(tmp_path)} == {("news", "test"), ("mail", "dev")}
 
 
-@pytest.mark.xfail(raises=BlindnerError, reason="ReadOptions does not accept the format 'text'")
 def test_raw_text_can_be_forced(tmp_path):
     assert texts(single(tmp_path, "a.conll", "Bo\tO\n", format="text")) == [("a.conll", "Bo\tO\n")]
 

@@ -94,3 +94,12 @@ def test_folders_are_matched_by_domain(tmp_path):
     gold, predicted = read_pair(tmp_path / "g", tmp_path / "p")
     assert sentences(predicted) == [("w0", [(0, 1, "Z")]), ("w0 w1", [(1, 2, "Y")])]
     assert kinds(gold) == {"test-only": 1}
+
+
+@pytest.mark.parametrize("tokens", ["w0 w1", "w0 w0", "1 2", "0 0"])
+@pytest.mark.parametrize("tags", ["B-X B-X O B-Z", "O O O O", "X X O Z", "B B O B", "B-X O I-X O"])
+def test_tokens_that_look_like_ids_are_still_the_tokens(tmp_path, tokens, tags):
+    rows = zip(tokens.split(), tags.split()[::2], tags.split()[1::2], strict=True)
+    (tmp_path / "both").write_text("".join("\t".join(row) + "\n" for row in rows))
+    for corpus in read_pair(tmp_path / "both"):
+        assert [" ".join(s.tokens) for s in corpus.documents[0].sentences] == [tokens]

@@ -6,6 +6,7 @@ import zipfile
 
 from hypothesis import strategies as st
 
+from blindner.data.formats.blocks import Job
 from blindner.data.notes import Notes
 from blindner.data.options import ReadOptions
 
@@ -73,4 +74,4 @@ def counts(notes):
 def run(reader, path, **options):
     """A reader's documents, and how many notes of each kind it made."""
     notes = Notes()
-    return list(reader.read(path, ReadOptions(**options), notes)), counts(notes)
+    return list(reader.read(Job(path, ReadOptions(**options), notes))), counts(notes)

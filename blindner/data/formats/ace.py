@@ -16,6 +16,7 @@ from ..offsets import Quoted, locate
 from ..options import ReadOptions
 from ..standoff import document_from_text
 from ..textio import read_text
+from .blocks import Job
 from .delivery import files_ending, holds_only
 
 MENTION_TYPES = ("NAM", "NOM", "PRO")
@@ -41,20 +42,19 @@ def recognises(path: Path) -> bool:
     return path.name.endswith(_APF) or (path.suffix == _SGM and path.with_suffix(_APF).is_file())
 
 
-def read(path: Path, options: ReadOptions, notes: Notes) -> Iterator[Document]:
+def read(job: Job) -> Iterator[Document]:
     """The documents of a pair or a folder. The genre's folder gives the domain."""
-    for name in options.ace_mentions:
+    path = job.path
+    for name in job.options.ace_mentions:
         if name not in MENTION_TYPES:
             raise unknown_name("ACE mention type", name, MENTION_TYPES)
     if not path.is_dir():
-        yield _read_pair(
-            path if path.name.endswith(_APF) else path.with_suffix(_APF), options, notes
-        )
+        yield _read_pair(path if path.name.endswith(_APF) else path.with_suffix(_APF), job)
         return
-    for apf in _final_files(path, notes):
+    for apf in _final_files(path, job.notes):
         folder = apf.absolute().parent
         genre = folder.parent if folder.name in _STAGES else folder
-        yield replace(_read_pair(apf, options, notes), domain=genre.name)
+        yield replace(_read_pair(apf, job), domain=genre.name)
 
 
 def _final_files(folder: Path, notes: Notes) -> list[Path]:
@@ -74,8 +74,8 @@ def _final_files(folder: Path, notes: Notes) -> list[Path]:
     return files
 
 
-def _read_pair(apf: Path, options: ReadOptions, notes: Notes) -> Document:
-    name = apf.name.removesuffix(_APF)
+def _read_pair(apf: Path, job: Job) -> Document:
+    name, options, notes = apf.name.removesuffix(_APF), job.options, job.notes
     sgm = apf.with_name(name + _SGM)
     for file, other in (apf, sgm), (sgm, apf):
         if not file.is_file():
@@ -93,7 +93,8 @@ def _read_pair(apf: Path, options: ReadOptions, notes: Notes) -> Document:
         if located.count(None) > _MOST_MISPLACED * len(heads):
             raise InputError(f"{problem} Restore both files as delivered.", apf, head.line)
         notes.add("misplaced-head", f"{problem} It was left out.", apf, head.line)
-    return document_from_text(text, spans, options, notes, apf, id=name)
+    kept = [span for span in spans if job.keeps(span[2])]
+    return document_from_text(text, kept, options, notes, apf, id=name)
 
 
 def _twice_unescaped(text: str) -> str:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ...errors import InputError
 from .. import limits
+from ..corpus import DEFAULT_DOMAIN
 from ..document import Document, Sentence, Span
 from ..notes import Notes
 from ..options import ReadOptions
@@ -30,7 +31,8 @@ class Job:
 
     In a file of predictions the last tag column counts. `expects_b` says that the gold opens its
     entities with B, so that predictions with no B at all are ill-formed rather than IO. A
-    `paired` file has to hold both gold and predicted tags.
+    `paired` file has to hold both gold and predicted tags. `later_map` holds the caller's type map,
+    where `options` has a manifest's.
     """
 
     path: Path
@@ -40,13 +42,16 @@ class Job:
     predictions: bool = False
     expects_b: bool = False
     paired: bool = False
+    later_map: ReadOptions | None = None
     filtered_types: set[str] = field(default_factory=set)
 
     def keeps(self, kind: str) -> bool:
         """Asked before overlaps are resolved, so that a dropped type displaces no kept one."""
-        if mapped_type(kind, self.options, self.notes, self.path) is None:
-            self.filtered_types.add(kind)
-            return False
+        for options in filter(None, (self.options, self.later_map)):
+            if (new := mapped_type(kind, options, self.notes, self.path)) is None:
+                self.filtered_types.add(kind)
+                return False
+            kind = new
         return True
 
     def note(self, kind: str, message: str, line: int | None = None, count: int = 1) -> None:
@@ -152,19 +157,26 @@ def _decode(blocks: list[Block], job: Job) -> str | None:
     scheme = job.options.scheme or detect_scheme([block.tags for block in with_entities])
     if scheme == "IO" and job.expects_b and not job.options.scheme and _prefixed(with_entities):
         scheme = "BIO"
-    for block in with_entities:
-        block.spans, ill_formed = to_spans(block.tags, scheme, job.options.repair)
-        if ill_formed:
-            start, end, _ = ill_formed[0]
-            shown = " ".join(block.tags[start : min(end, start + 4)])
-            outcome = (
-                ("discarded", "is no entity under the strict policy")
-                if job.options.repair == "strict"
-                else ("repaired", "was repaired as conlleval does: it counts as an entity")
-            )
-            message = f"The run of tags {shown!r} is ill-formed {scheme} and {outcome[1]}."
-            job.note(f"{outcome[0]}-tags", message, block.lines[start], len(ill_formed))
+    domain = None
+    for block in blocks:
+        domain = block.mark.domain if block.mark else domain
+        if block.tags.count(OUTSIDE) < len(block.tags):
+            block.spans, ill_formed = to_spans(block.tags, scheme, job.options.repair)
+            if ill_formed:
+                _note_ill_formed(block, ill_formed, scheme, domain or DEFAULT_DOMAIN, job)
     return scheme if with_entities else None
+
+
+def _note_ill_formed(block: Block, runs: list[Span], scheme: str, domain: str, job: Job) -> None:
+    start, end, _ = runs[0]
+    shown = " ".join(block.tags[start : min(end, start + 4)])
+    kind, outcome = (
+        ("discarded-tags", "is no entity under the strict policy")
+        if job.options.repair == "strict"
+        else ("repaired-tags", "was repaired as conlleval does: it counts as an entity")
+    )
+    message = f"The run of tags {shown!r} is ill-formed {scheme} and {outcome}."
+    job.notes.add(kind, message, job.path, block.lines[start], len(runs), domain)
 
 
 def _prefixed(blocks: list[Block]) -> bool:

@@ -14,6 +14,7 @@ from ..options import ReadOptions
 from ..sentences import Range
 from ..standoff import document_from_text
 from ..textio import read_lines, read_text
+from .blocks import Job
 
 _RANGE = r"[0-9]{1,12} +[0-9]{1,12}"
 _SPAN = re.compile(
@@ -30,21 +31,22 @@ def recognises(path: Path) -> bool:
     return path.suffix == ".ann" or (path.suffix == ".txt" and path.with_suffix(".ann").is_file())
 
 
-def read(path: Path, options: ReadOptions, notes: Notes) -> Iterator[Document]:
+def read(job: Job) -> Iterator[Document]:
     """The document of one pair, or those of a folder's pairs in the order of their names."""
+    path, notes = job.path, job.notes
     if not path.is_dir():
-        yield _read_pair(path.with_suffix(".ann"), options, notes)
+        yield _read_pair(path.with_suffix(".ann"), job)
         return
     files = sorted(file for file in path.iterdir() if not file.name.startswith("."))
     for file in files:
         if file.suffix == ".ann":
-            yield _read_pair(file, options, notes)
+            yield _read_pair(file, job)
         elif file.suffix != ".conf" and not recognises(file):
             notes.add("left-out", f"{file.name} has no .ann file and was left out.", path)
 
 
-def _read_pair(ann: Path, options: ReadOptions, notes: Notes) -> Document:
-    txt = ann.with_suffix(".txt")
+def _read_pair(ann: Path, job: Job) -> Document:
+    txt, options, notes = ann.with_suffix(".txt"), job.options, job.notes
     for file, other in (ann, txt), (txt, ann):
         if not file.is_file():
             raise InputError(f"brat needs {file.name} beside this file. Put it there.", other)
@@ -60,6 +62,8 @@ def _read_pair(ann: Path, options: ReadOptions, notes: Notes) -> Document:
                 ann,
                 annotation.line,
             )
+        if not job.keeps(annotation.type):
+            continue
         pieces = _joined(text, ranges)
         if len(pieces) > 1:
             notes.add(

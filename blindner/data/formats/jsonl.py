@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import msgspec
@@ -109,6 +109,10 @@ def _own(record: Record, line: int, job: Job) -> Found | None:
     if len(kept) < len(given) or not kept:
         job.note("empty", "A sentence or document without tokens was skipped.", line)
     mark, text = _mark(record, "id", line, job), record.get("text")
+    edges = [edge for sentence in kept for offset in sentence.offsets or () for edge in offset]
+    if isinstance(text, str) and not all(a <= b for a, b in pairwise([0, *edges, len(text)])):
+        problem = 'The "offsets" are out of order or outside the "text".'
+        raise job.error(f"{problem} Correct or remove them.", line)
     document = Document(kept, *mark[:3], text if isinstance(text, str) else None)
     return Found(document, job.path, [[line] * len(s.tokens) for s in kept]) if kept else None
 
@@ -178,7 +182,8 @@ def _texts(records: Iterable[tuple[int, Record]], job: Job) -> Iterator[Found]:
         if not isinstance(text, str):
             keys = ", ".join(list(record)[:20]) or "none"
             problem = f'There are no "sentences", "tokens" or "text". The keys are: {keys}.'
-            raise job.error(f"{problem} Name the right one with --token-column.", line)
+            flag = "--token-column" if job.labelled else "--text-column or --token-column"
+            raise job.error(f"{problem} Name the right one with {flag}.", line)
         if job.labelled and record.get("answer") in ("reject", "ignore"):
             job.note("rejected", "An example that was rejected or ignored was left out.", line)
             continue

@@ -13,6 +13,7 @@ from ..document import Document, Sentence, Span
 from ..notes import Notes
 from ..options import ReadOptions
 from ..textio import read_lines
+from .blocks import Job
 from .delivery import files_ending, holds_only
 
 _ENDINGS = ("gold_conll", "gold_conll.gz")
@@ -33,8 +34,9 @@ def recognises(path: Path) -> bool:
     return holds_only(path, _ENDINGS) if path.is_dir() else path.name.endswith(_ENDINGS)
 
 
-def read(path: Path, options: ReadOptions, notes: Notes) -> Iterator[Document]:
+def read(job: Job) -> Iterator[Document]:
     """The documents, each with all its parts. The id gives the domain, the folder the split."""
+    path, options, notes = job.path, job.options, job.notes
     seen = set()
     for file in _files(path, notes) if path.is_dir() else [path]:
         split = _split(file, path)

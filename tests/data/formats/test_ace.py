@@ -138,3 +138,9 @@ def test_a_mutated_file_gives_a_result_or_our_error(tmp_path_factory, victim, ed
     with suppress(InputError):
         document, _ = pair(tmp_path_factory.mktemp("ace"), *files)
         assert {text.replace(" ", "") for text, _ in entities(document)} <= {"Q&ZBank", "Oslo"}
+
+
+def test_a_dropped_type_displaces_no_kept_one(tmp_path):
+    xml = apf(BANK, entity("PER", 16, 19, "Bank"))
+    document, notes = pair(tmp_path, SGM, xml, keep_types=("PER",))
+    assert (entities(document), notes) == ([("Bank", "PER")], {})

@@ -6,7 +6,7 @@ from hypothesis import given
 from blindner.data.formats import brat
 from blindner.data.notes import Notes
 from blindner.data.options import ReadOptions
-from blindner.data.reading import read_documents
+from blindner.data.reading import read_corpus, read_documents
 from blindner.errors import InputError
 from tests.data.text_helpers import EDITS, entities, mutated, run, write
 
@@ -96,3 +96,12 @@ def test_turkus_two_forms_give_the_same_entities(shared):
 
     assert sum(map(len, unspaced(standoff))) == 1063
     assert unspaced(standoff) == unspaced(conll)
+
+
+def test_a_dropped_type_displaces_no_kept_one(tmp_path):
+    ann = "T1\tORG 0 12\tBank of Oslo\nT2\tLOC 8 12\tOslo\n"
+    manifest = '[domains.a]\nfiles = "a.ann"\nrename_types = { ORG = "firm" }'
+    write(tmp_path, {"a.txt": "Bank of Oslo", "a.ann": ann, "m.toml": manifest})
+    for name, dropped in ("a.ann", "ORG"), ("m.toml", "firm"):
+        corpus = read_corpus(tmp_path / name, ReadOptions(drop_types=[dropped]))
+        assert (entities(corpus.documents[0]), corpus.notes) == ([("Oslo", "LOC")], ())

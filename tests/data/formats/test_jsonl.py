@@ -109,3 +109,10 @@ def test_a_bad_record_is_an_error_at_its_line(tmp_path, first, second, cause):
 def test_text_without_annotation_is_no_corpus(tmp_path):
     with pytest.raises(InputError, match="No record has entities"):
         read(tmp_path, lines({"text": TEXT}))
+
+
+@pytest.mark.parametrize("offsets", ["[0, 2], [3, 9]", "[3, 5], [0, 2]", "[-1, 2], [3, 5]"])
+def test_offsets_have_to_lie_in_the_text(tmp_path, offsets):
+    sentence = f'{{"tokens": ["Hi", "Bo"], "spans": [], "offsets": [{offsets}]}}'
+    with pytest.raises(InputError, match='line 1: The "offsets" are out of order or outside'):
+        read(tmp_path, f'{{"text": "Hi Bo", "sentences": [{sentence}]}}')

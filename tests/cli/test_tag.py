@@ -1,0 +1,186 @@
+import csv
+import gzip
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from blindner.data import rawtext
+from tests.data.text_helpers import write
+from tests.systems.trained import SHORT, TEXT, fitted, saved
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return saved("crf", tmp_path_factory.mktemp("models"))
+
+
+@pytest.fixture
+def tag(cli, model):
+    def run(*arguments, input=None):
+        result = cli("tag", model, *arguments, input=input)
+        assert result.exit_code == 0, result.stderr
+        return list(map(json.loads, result.stdout_bytes.splitlines())), result.stderr
+
+    return run
+
+
+def sliced(record, original):
+    """The record's entities, each checked against the text that its offsets index."""
+    found = [entity["text"] for entity in record["entities"]]
+    assert [original[e["start_char"] : e["end_char"]] for e in record["entities"]] == found
+    return found
+
+
+def tokens(records):
+    return " ".join(t for record in records for s in record["sentences"] for t in s["tokens"])
+
+
+def test_the_output_record(tag):
+    [record], stderr = tag(input=SHORT)
+    first, second = fitted("crf").tag(SHORT)
+    assert (stderr, record.pop("entities")) == ("", [vars(first), vars(second)])
+    assert list(vars(first)) == ["text", "type", "confidence", "start_char", "end_char"]
+    sentence = {"tokens": SHORT.split(), "spans": [[0, 2, "PER"], [3, 4, "LOC"]]}
+    assert record == {"id": "stdin", "domain": None, "split": None, "sentences": [sentence]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_offsets_index_a_file_or_standard_input(tag, tmp_path, encoding):
+    data = TEXT.encode(encoding)
+    for [record], _ in tag(write(tmp_path, {"a.txt": data}) / "a.txt"), tag("-", input=data):
+        assert sliced(record, TEXT)[-1] == "Lisbon"
+
+
+def test_offsets_index_a_long_text_across_its_pieces(tag, monkeypatch):
+    monkeypatch.setattr(rawtext, "LONGEST_PIECE", 200)
+    text = f"{TEXT}\r\n\r\n" * 20
+    records, stderr = tag(input=text.encode())
+    assert len(records) > 5 and "cut into pieces" in stderr
+    starts = {e["start_char"] for r in records for e in r["entities"] if e["text"] == "Lisbon"}
+    assert len(starts) == 20 and all(sliced(record, text) for record in records)
+
+
+def test_offsets_index_each_line(tag):
+    records, _ = tag("--per-line", input=TEXT.encode())
+    found = [sliced(*pair) for pair in zip(records, TEXT.split("\r\n"), strict=True)]
+    assert found[2] == [] and found[3][-1] == "Lisbon"
+
+
+def test_offsets_index_each_cell(tag, tmp_path):
+    cells = [TEXT, "", f'"Yes," said {SHORT}']
+    with (tmp_path / "a.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("id", "review"), *enumerate(cells)])
+    records, _ = tag(tmp_path / "a.csv", "--text-column", "review")
+    found = {r["id"]: sliced(r, cell)[-1:] for r, cell in zip(records, cells, strict=True)}
+    assert found == {"0": ["Lisbon"], "1": [], "2": ["Lisbon"]}
+
+
+def test_empty_input(tag):
+    [record], _ = tag(input="")
+    assert (record["sentences"], record["entities"]) == ([], [])
+    assert tag("--per-line", input="") == ([], "")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.conll": "Hugh\tO\nDoyle\tO\nleft\tB-X\nLisbon\tO\n"},
+        {
+            "a.conllu": "".join(
+                f"{i}\t{word}\t_\t_\t_\t_\t0\t_\t_\tNER=B-X\n"
+                for i, word in enumerate(SHORT.split(), 1)
+            )
+        },
+        {"a.ann": "T1\tX 11 15\tleft\n", "a.txt": SHORT},
+        {"a.jsonl": json.dumps({"text": SHORT, "label": [[11, 15, "X"]]})},
+        {"a.jsonl": json.dumps({"tokens": SHORT.split(), "ner_tags": [0, 0, 1, 0]})},
+        {"a.txt.gz": gzip.compress(SHORT.encode())},
+    ],
+)
+def test_any_format_as_a_file_or_in_a_folder_gives_the_same_entities(tag, tmp_path, files):
+    wanted = tag(input=SHORT)[0][0]["entities"]
+    for source in write(tmp_path, files), tmp_path / next(iter(files)):
+        assert [record["entities"] for record in tag(source)[0]] == [wanted]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Jackie O",
+        "Take the I-95\n",
+        "Plan B\nVitamin O\n",
+        "Paris\nLondon\nRome\nOslo\n",
+        "1 Oslo\n2 Rome\n3 Bern\n4 Nice\n",
+        "John Smith\nMary Jones\nBob Lee\nKaren O\n",
+        "Oslo, Norway\nRome, Italy\nBern, Switzerland\nNice, France\n",
+    ],
+)
+def test_prose_that_looks_a_little_like_columns_loses_nothing(tag, text):
+    records, stderr = tag(input=text)
+    assert (tokens(records).replace(" ", ""), stderr) == ("".join(text.split()), "")
+
+
+def test_a_doubtful_guess_of_columns_is_said_and_can_be_overruled(tag):
+    text = "I am .\nYou are .\nWe go TO\nHe is .\n"
+    assert "--input-format text" in tag(input=text)[1]
+    records, stderr = tag("--input-format", "text", input=text)
+    assert (tokens(records), stderr) == (" ".join(text.split()), "")
+    assert tag(input="Bo B-PER\nleft O\n. O\n")[1] == ""
+
+
+def test_the_stored_tokenizer_unless_another_is_named(cli, tmp_path):
+    def cut(*options):
+        result = cli("tag", saved("whitespace", tmp_path), *options, input="al-Ani left.")
+        return tokens([json.loads(result.stdout)])
+
+    assert (cut(), cut("--tokenizer", "words")) == ("al-Ani left.", "al - Ani left .")
+
+
+@pytest.mark.parametrize("name", ["found.conll", "found.jsonl.gz"])
+def test_what_is_written_can_be_scored(cli, tag, tmp_path, name):
+    assert tag("sample", "-o", tmp_path / name) == ([], "")
+    scores = json.loads(cli("score", "sample", tmp_path / name, "--json").stdout)
+    assert scores["gold"] == 490 and 30 < scores["f1"] < 100
+
+
+def test_conll_on_standard_output(cli, model):
+    assert cli("tag", model, "--format", "conll", input=SHORT).stdout == (
+        "-DOCSTART-\tO\n\nHugh\tB-PER\nDoyle\tI-PER\nleft\tO\nLisbon\tB-LOC\n\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["in/a.txt", "-o", "in/a.txt"], "also an input"),
+        (["in", "-o", "in/a.txt"], "would be read as input"),
+        (["in", "-o", "out.csv"], "Use .conll or .jsonl"),
+        (["bad.jsonl", "-o", "old.jsonl"], "bad.jsonl, line 2"),
+        (["Hugh left Lisbon " * 30, "-o", "old.jsonl"], "goes on standard input"),
+        (["in", "--per-line", "--text-column", "a"], "not both"),
+    ],
+)
+def test_a_mistake_gives_one_message_and_changes_no_file(
+    cli, model, tmp_path, monkeypatch, arguments, message
+):
+    files = {"in/a.txt": SHORT, "bad.jsonl": '{"text": "Hi"}\n{', "old.jsonl": "kept"}
+    monkeypatch.chdir(write(tmp_path, files))
+    result = cli("tag", model, *arguments)
+    assert result.exit_code == 1 and message in result.stderr
+    present = (file for file in tmp_path.rglob("*") if file.is_file())
+    assert {str(file.relative_to(tmp_path)): file.read_text() for file in present} == files
+
+
+def test_a_closed_pipe_ends_quietly(model):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-c", "from blindner_cli.main import main; main()", "tag", model]
+    buffered = {**os.environ, "PYTHONUNBUFFERED": ""}
+    with os.fdopen(writer, "wb") as closed:
+        ended = subprocess.run(
+            command, input=b"Hi", stdout=closed, stderr=subprocess.PIPE, env=buffered
+        )
+    assert (ended.returncode, ended.stderr) == (1, b"")

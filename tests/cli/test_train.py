@@ -1,0 +1,48 @@
+import pytest
+
+import blindner
+from tests.data.labelled import CLEAN, write
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path, {"a.conll": CLEAN}))
+    return tmp_path
+
+
+def test_the_command_saves_what_the_function_fits(cli, folder):
+    flags = "--system joint --set nerlda.topics=2 --set joint.gamma=0.9 --seed 3 --jobs 1"
+    result = cli("train", "a.conll", "-o", "new/a.model", *flags.split())
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert "Saved new/a.model, which tags LOC, ORG, PER." in result.stderr
+    settings = {"nerlda.topics": 2, "joint.gamma": 0.9}
+    blindner.train("a.conll", "joint", settings=settings, seed=3, jobs=1).save("b.model")
+    assert (folder / "new/a.model").read_bytes() == (folder / "b.model").read_bytes()
+
+
+def test_reading_flags_reach_the_model(cli):
+    flags = "--drop-types ORG --rename-types LOC=city --jobs 1"
+    cli("train", "a.conll", "-o", "m", *flags.split())
+    found = blindner.load("m").tag("Zoë Lee left Oslo.")
+    assert [(e.text, e.type) for e in found] == [("Zoë Lee", "PER"), ("Oslo", "city")]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-o a.conll", "also an input"),
+        ("-o .", "is a folder"),
+        ("-o a.conll/m", "not a writable folder"),
+        (f"-o {'m' * 300}", "Cannot write"),
+        ("-o m --system crv", "Did you mean 'crf'"),
+        ("-o m --system crf-lda-ext", "--external"),
+        ("-o m --drop-types PER,ORG,LOC", "no entity to learn from"),
+        ("-o m --input-format text", "Labels are needed"),
+    ],
+)
+def test_a_mistake_gives_one_message_and_no_file(cli, folder, flags, message):
+    result = cli("train", "a.conll", "--jobs", 1, *flags.split())
+    assert result.exit_code == 1 and message in result.stderr
+    assert [(file.name, file.read_bytes()) for file in folder.iterdir()] == [
+        ("a.conll", CLEAN.encode())
+    ]

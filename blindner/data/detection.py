@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .formats import ace, brat, columns, conllu, jsonl, ontonotes
 from .formats.blocks import Found, Job
+from .formats.paired import NOT_PAIRED
 from .notes import Notes
 from .options import ReadOptions
 from .textio import peek_lines, read_lines
@@ -45,7 +46,7 @@ def suffix(path: Path) -> str:
 def read_file(job: Job, format: str | None) -> Iterator[Found]:
     """The documents as the file has them. A file of no format gets the likeliest reader's error."""
     if job.paired and format not in ("conll", "csv", None):
-        raise job.error(columns.NOT_PAIRED)
+        raise job.error(NOT_PAIRED)
     if format in OWN_FILES:
         for document in OWN_FILES[format].read(job):
             if not job.labelled:

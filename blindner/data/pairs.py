@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..errors import BlindnerError, InputError
 from .corpus import DEFAULT_DOMAIN, Corpus
 from .document import Sentence
-from .formats.blocks import Found
+from .formats.blocks import Found, Side
 from .notes import Note
 from .options import ReadOptions
 from .reading import collector_paused, read_located
@@ -45,23 +45,22 @@ def read_pair(
 ) -> tuple[Corpus, Corpus]:
     """The gold, and the same documents with the predicted spans. Each has its own notes.
 
-    With one path, its last two columns are gold and predicted. `options.repair` governs the
-    predictions only: ill-formed gold is always repaired, and noted.
+    With one path, its last two columns of tags are gold and predicted. `options.repair` governs
+    the predictions only: ill-formed gold is always repaired, and noted.
     """
     options = options or ReadOptions()
     gold_path = Path(gold)
     gold_options = replace(options, repair="conlleval")
-    paired = predicted is None and options.tag_column in (None, -2)
     if predicted is None:
         keep_for_rereading(gold_path)
         truth, gold_found = _read_gold_column(gold_path, gold_options)
-        options = replace(options, tag_column=-1)
     elif gold_path == Path(predicted) == STDIN:
         raise BlindnerError("Only one of the gold and the predictions can be standard input.")
     else:
         truth, gold_found = read_located(gold_path, gold_options)
     path = gold_path if predicted is None else Path(predicted)
     expects_b = any(found.scheme not in (None, "IO", "IOB1", "IOE") for found in gold_found)
+    paired: Side | None = "predicted" if predicted is None else None
     guess, found = read_located(path, options, predictions=True, expects_b=expects_b, paired=paired)
     notes = [note for note in guess.notes if predicted is not None or note.kind in _TAG_NOTES]
     left_out: list[Note] = []
@@ -80,7 +79,7 @@ def read_pair(
 def _read_gold_column(path: Path, options: ReadOptions) -> tuple[Corpus, list[Found]]:
     if options.tag_column == -1:
         raise BlindnerError("The last column holds the predictions. Name another for the gold.")
-    return read_located(path, replace(options, tag_column=options.tag_column or -2), paired=True)
+    return read_located(path, options, paired="gold")
 
 
 def _by_domain(

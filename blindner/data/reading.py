@@ -13,7 +13,7 @@ from ..errors import InputError
 from .corpus import DEFAULT_DOMAIN, Corpus
 from .detection import detect_format, read_file
 from .document import Document
-from .formats.blocks import Found, Job
+from .formats.blocks import Found, Job, Side
 from .layouts import Part, find_parts, stem
 from .manifest import read_manifest
 from .notes import Note, Notes
@@ -62,7 +62,7 @@ def read_located(
     *,
     predictions: bool = False,
     expects_b: bool = False,
-    paired: bool = False,
+    paired: Side | None = None,
 ) -> tuple[Corpus, list[Found]]:
     """A corpus, and where each of its documents was found. `Job` explains the keywords."""
     general = Notes()

@@ -10,6 +10,7 @@ from pathlib import Path
 from ..errors import InputError
 from .document import Document
 from .formats import ace, ontonotes
+from .layouts import stem
 from .notes import Notes
 from .options import ReadOptions
 from .rawtext import RawText, in_pieces, json_texts, line_texts, stories
@@ -103,7 +104,11 @@ class Source:
                     "A token format is not read from an archive. Unpack it.", file.path
                 )
             self._note_doubt(file, head, notes)
-            yield from self._tokenized(file.path, notes)
+            # Ids that were made from the file's name gain its folders, which tell namesakes apart.
+            folders, made = file.name[: file.name.rfind("/") + 1], f"{stem(file.path)}-"
+            for document in self._tokenized(file.path, notes):
+                prefix = folders if document.id.startswith(made) else ""
+                yield replace(document, id=prefix + document.id)
             return
         if kind == "json":
             texts = json_texts(file, pieces, column, notes)

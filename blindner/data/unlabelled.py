@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import os
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -61,7 +62,8 @@ class ExternalText:
             yield Document(sentences, id=item.id)
 
     def _untokenized(self, notes: Notes) -> Iterator[RawText | Document]:
-        if not (self.path.is_file() or self.path.is_dir()):
+        # Unlike Path's, these tests raise nothing on a name that is too long or forbidden.
+        if not (os.path.isfile(self.path) or os.path.isdir(self.path)):  # noqa: PTH112, PTH113
             problem = "External text must be a file or a folder, and there is none of this name."
             raise InputError(problem, self.path)
         options = ReadOptions(encoding=self.encoding, tokenizer=self.tokenizer)

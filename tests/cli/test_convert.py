@@ -56,3 +56,13 @@ def test_a_redirected_stream_is_written_to_and_not_replaced(cli, tmp_path):
     with (tmp_path / "out").open("w+") as redirected:
         cli("convert", "-", f"/dev/fd/{redirected.fileno()}", "--to", "jsonl", input="Bo\tB-PER\n")
         assert '"tokens": ["Bo"]' in redirected.read()
+
+
+@pytest.mark.parametrize("paths", ["in in", "in/a/all.conll in/a/all.conll", "in -"])
+def test_the_input_is_never_overwritten(cli, tmp_path, monkeypatch, paths):
+    monkeypatch.chdir(tmp_path)
+    (file := tmp_path / "in/a/all.conll").parent.mkdir(parents=True)
+    file.write_text("Bo\tB-PER\n")
+    result = cli("convert", *paths.split(), "--drop-types", "PER")
+    assert result.exit_code == 1 and "Name a" in result.stderr
+    assert file.read_text() == "Bo\tB-PER\n" and not (tmp_path / "-").exists()

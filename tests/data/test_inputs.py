@@ -161,3 +161,14 @@ def test_pieces_index_the_original(tmp_path_factory, text):
 def test_a_mutated_file_gives_a_result_or_our_error(tmp_path_factory, name, data, edits):
     with suppress(InputError):
         assert all(d.id for d in single(tmp_path_factory.mktemp("in"), name, mutated(data, edits)))
+
+
+def test_token_files_among_raw_text_keep_distinct_ids(tmp_path):
+    write(tmp_path, {"a/x.conll": "Bo\tO\n", "b/x.conll": "Al\tO\n", "c.txt": "Some prose."})
+    assert sorted(document.id for document in read(tmp_path)) == ["a/x-1", "b/x-1", "c.txt"]
+
+
+def test_sgml_without_a_text_element_is_noted(tmp_path):
+    notes, path = Notes(), write(tmp_path, {"a": "<DOC>Bo left</DOC>"}) / "a"
+    assert [d.sentences for d in read_inputs(path, ReadOptions(), notes)] == [()]
+    assert counts(notes) == {"no-text": 1}

@@ -103,3 +103,27 @@ def test_tokens_that_look_like_ids_are_still_the_tokens(tmp_path, tokens, tags):
     (tmp_path / "both").write_text("".join("\t".join(row) + "\n" for row in rows))
     for corpus in read_pair(tmp_path / "both"):
         assert [" ".join(s.tokens) for s in corpus.documents[0].sentences] == [tokens]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "options"),
+    [
+        ("", "{w}\t{g}\t{p}\t", {}),
+        ("", "{w}\t{g}\t{p}\t0.93", {}),
+        ("", "{w} NNP B-NP {g} {p}", {}),
+        ("", "{g}\t{w}\t{p}", {"tag_column": 1}),
+        ("", "{w}\t{g}\tO\t{p}", {"tag_column": 2}),
+        ("token,gold,predicted,note", "{w},{g},{p},seen", {}),
+        ("predicted\tgold\ttoken", "{p}\t{g}\t{w}", {}),
+        ("token\ttag\ttag", "{w}\t{g}\t{p}", {}),
+        ("Wort\tSoll\tIst", "{w}\t{g}\t{p}", {"tag_column": "Soll"}),
+    ],
+)
+def test_the_two_tag_columns_are_found_among_others(tmp_path, header, row, options):
+    cells = [("Bo", "B-X", "B-Y"), ("left", "O", "O"), ("Oslo", "B-Z", "O")]
+    lines = [header, *(row.format(w=w, g=g, p=p) for w, g, p in cells)]
+    (tmp_path / "both").write_text("\n".join(lines))
+    pair = read_pair(tmp_path / "both", options=ReadOptions(**options))
+    gold, predicted = (corpus.documents[0].sentences[0] for corpus in pair)
+    assert gold.tokens == predicted.tokens == ("Bo", "left", "Oslo")
+    assert (gold.spans, predicted.spans) == (((0, 1, "X"), (2, 3, "Z")), ((0, 1, "Y"),))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...errors import InputError
 from .. import limits
@@ -20,6 +20,7 @@ from ..typemap import mapped_type
 from .tags import PLACEHOLDERS, TagError, spellings
 
 SENTENCES_PER_DOCUMENT = 10
+Side = Literal["gold", "predicted"]
 
 # How many sentences of a stream are searched for a document mark.
 _LOOKAHEAD = 2_000
@@ -30,9 +31,9 @@ class Job:
     """One file to read, and how.
 
     In a file of predictions the last tag column counts. `expects_b` says that the gold opens its
-    entities with B, so that predictions with no B at all are ill-formed rather than IO. A
-    `paired` file has to hold both gold and predicted tags. `later_map` holds the caller's type map,
-    where `options` has a manifest's.
+    entities with B, so that predictions with no B at all are ill-formed rather than IO. Of a
+    file with both gold and predicted tags, `paired` is the side to read. `later_map` holds the
+    caller's type map, where `options` has a manifest's.
     """
 
     path: Path
@@ -41,7 +42,7 @@ class Job:
     labelled: bool = True
     predictions: bool = False
     expects_b: bool = False
-    paired: bool = False
+    paired: Side | None = None
     later_map: ReadOptions | None = None
     filtered_types: set[str] = field(default_factory=set)
 

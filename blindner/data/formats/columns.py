@@ -12,15 +12,12 @@ from ..schemes import OUTSIDE
 from ..splits import split_named
 from ..textio import Line
 from .blocks import Block, Found, Job, Mark, assemble
-from .roles import FEATURES, Roles, find_roles, holds_entities
+from .paired import one_side
+from .roles import FEATURES, Roles, find_roles
 from .rows import DOCSTART, NEWDOC, Dialect, Row, find_dialect, split_rows
 from .tags import PLACEHOLDERS, is_marked, is_number
 
 SAMPLE_LINES = 1_000
-NOT_PAIRED = (
-    "The last two columns are not gold and predicted tags. Give the file three columns (token, "
-    "gold, predicted), or name a second file with the predictions."
-)
 
 _GROUPING = ("sentence", "document", "domain", "split", "index")
 
@@ -69,7 +66,7 @@ def read(lines: Iterable[Line], job: Job) -> Iterator[Found]:
     if not any(cells and cells != [DOCSTART] for _, cells in sample) and len(head) < SAMPLE_LINES:
         return
     if job.paired:
-        _check_paired(sample, job)
+        job = one_side(sample, job)
     roles = find_roles(sample, job)
     rows = chain(sample, rows)
     if job.labelled:
@@ -78,16 +75,6 @@ def read(lines: Iterable[Line], job: Job) -> Iterator[Found]:
             roles = find_roles(rows, job)
         _check_tag_column(sample, roles, job)
     yield from assemble(_Parser(dialect, roles, job).blocks(_body(rows, sample, roles, job)), job)
-
-
-def _check_paired(sample: Sequence[Row], job: Job) -> None:
-    roles = find_roles(sample, replace(job, options=replace(job.options, tag_column=None)))
-    if job.options.tag_column == -2:
-        gold = roles.width - 2
-        values = [c[gold] for n, c in sample if n > roles.header_line and len(c) == roles.width]
-        taken = gold in (column for role, column in roles.columns.items() if role != "tag")
-        if gold < 1 or taken or not holds_entities(values):
-            raise job.error(NOT_PAIRED)
 
 
 def _check_tag_column(sample: Sequence[Row], roles: Roles, job: Job) -> None:

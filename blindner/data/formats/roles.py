@@ -139,7 +139,7 @@ def _by_values(table: list[list[str]], roles: Roles, job: Job) -> None:
 
     if "token" not in columns:
         # Gold and predicted tags are never the tokens, however much those look like ids.
-        ends_in_pair = job.paired and job.options.tag_column in (None, -1, -2)
+        ends_in_pair = job.paired and job.options.tag_column in (None, -2)
         possible = [i for i in free() if not ends_in_pair or i < roles.width - 2]
         needs_tags = job.labelled and "tag" not in columns and not ends_in_pair
         columns["token"] = _token_column(table, possible or [0], needs_tags)

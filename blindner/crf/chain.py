@@ -14,11 +14,10 @@ from ..jit import kernel
 
 
 class Constraints(NamedTuple):
-    """Which labels may open a sentence, follow one another, and close a sentence."""
+    """Which labels may open a sentence, and which may follow which."""
 
     first: Bools
     follows: Bools
-    last: Bools
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,6 @@ class Chain:
     def constrained(self, allowed: Constraints) -> Chain:
         unary = self.unary.copy()
         unary[self.sentence_starts[:-1]] += np.where(allowed.first, 0, -np.inf)
-        unary[self.sentence_starts[1:] - 1] += np.where(allowed.last, 0, -np.inf)
         transitions = np.where(allowed.follows, self.transitions, -np.inf)
         return Chain(unary, transitions, self.sentence_starts)
 

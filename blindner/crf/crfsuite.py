@@ -51,7 +51,9 @@ def estimator(settings: CrfSettings) -> Any:
     )
 
 
-def feature_dicts(design: Design, scales: Doubles | None = None) -> Iterator[list[dict[str, float]]]:
+def feature_dicts(
+    design: Design, scales: Doubles | None = None
+) -> Iterator[list[dict[str, float]]]:
     """Sentence by sentence. Names are numbers, since CRFsuite mangles some text."""
     rows = scipy.sparse.vstack(
         [scipy.sparse.identity(design.attribute_count), _bundle_matrix(design)], format="csr"

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -38,6 +38,7 @@ class _SystemEntry(_Adjustments, kw_only=True):
 
 class _GroupEntry(msgspec.Struct, forbid_unknown_fields=True):
     templates: list[str]
+    penalty: Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)] = 1.0
 
 
 class _File(_Adjustments, kw_only=True):
@@ -116,7 +117,7 @@ class Config:
                 for attribute in (name for t in templates for name in t.attributes):
                     if attribute not in ATTRIBUTES and attribute not in plugins:
                         raise unknown_name("attribute", attribute, [*ATTRIBUTES, *plugins])
-            groups[name] = Group(name, "From the experiment file.", templates)
+            groups[name] = Group(name, "From the experiment file.", templates, entry.penalty)
         return groups
 
     def recipes(self, groups: Mapping[str, Group]) -> dict[str, Recipe]:

@@ -6,6 +6,7 @@ import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
+from pathlib import Path
 
 from ..catalog import sample_text
 from ..data.corpus import Corpus
@@ -37,7 +38,8 @@ def signature(study: Study, command: str, flags: Sequence[str], parts: Sequence[
     words += _reading_flags(request.options)
 
     for read in filter(None, (request.config, *study.config.plugins, *plugin_files)):
-        files[os.fspath(read)] = content_digest(read)
+        if Path(read).is_file():
+            files[os.fspath(read)] = content_digest(read)
     files |= {f"{s.__name__}()": study.resources.plugins[s.__name__].source_digest
               for s in request.plugins if callable(s)}  # fmt: skip
     if (bundled := files.pop(str(sample_text()), None)) is not None:

@@ -9,9 +9,12 @@ import numpy as np
 
 from ..arrays import require
 from ..components import Component
+from ..data.document import Span
+from ..data.schemes import to_tags
 from ..data.table import TokenTable
+from ..lexicons.gazetteer import Gazetteer
 from ..topics.model import TopicModel
-from .columns import Categories, Column, Columns, Vectors
+from .columns import Bags, Categories, Columns, Vectors
 from .spelling import SPELLINGS
 
 SUPPLIED = ("pos", "cluster")
@@ -73,30 +76,47 @@ class WordClasses(Annotator, kind="word-classes"):
 
 
 @dataclass(frozen=True)
+class Phrases(Annotator, kind="gazetteer"):
+    """A token's place in each listed phrase that it is part of."""
+
+    gazetteer: Gazetteer
+
+    def annotate(self, table: TokenTable) -> Columns:
+        return {"gazetteer": Bags.of(b for own in table.sentences() for b in self._bags(own))}
+
+    def _bags(self, tokens: list[str]) -> list[tuple[str, ...]]:
+        bags: list[dict[str, None]] = [{} for _ in tokens]
+        for start, end, name, exact in self.gazetteer.matches(tokens):
+            places = to_tags([Span(0, end - start, name)], end - start, "IOBES")
+            for bag, place in zip(bags[start:end], places, strict=True):
+                bag[place] = None
+                if exact:
+                    bag[f"{name}, same case"] = None
+        return list(map(tuple, bags))
+
+
+@dataclass(frozen=True)
 class Topics(Annotator, kind="topics"):
-    """Each token's likeliest topic, or its weights on all of them.
+    """Each token's likeliest topic; or, for an attribute that ends in -weights, all its weights.
 
     Training documents are inferred just as new ones are, so the CRF learns from the kind of
     topics that it will be given.
     """
 
-    attribute: str
+    attributes: tuple[str, ...]
     model: TopicModel
-    soft: bool
     sweeps: int
     seed: int
 
     def __post_init__(self) -> None:
-        require(0 < self.sweeps <= 10**6, "topic sweeps")
+        require(self.attributes and 0 < self.sweeps <= 10**6, "topic settings")
 
     def annotate(self, table: TokenTable) -> Columns:
-        stretches = self.model.topic_weights(table, self.sweeps, self.seed)
-        column: Column
-        if self.soft:
-            weights = np.concatenate([np.empty((0, self.model.topic_count), "f4"), *stretches])
-            column = Vectors(weights, np.arange(len(table), dtype=np.int32))
-        else:
-            best = [np.where(w.any(axis=1), w.argmax(axis=1), -1) for w in stretches]
-            codes = np.concatenate([np.empty(0, int), *best]).astype(np.int32)
-            column = Categories(list(map(str, range(self.model.topic_count))), codes)
-        return {self.attribute: column}
+        count, soft = self.model.topic_count, [a for a in self.attributes if a.endswith("-weights")]
+        best, weights = [np.empty(0, int)], [np.empty((0, count), np.float32)]
+        for stretch in self.model.topic_weights(table, self.sweeps, self.seed):
+            best.append(np.where(stretch.any(axis=1), stretch.argmax(axis=1), -1))
+            weights += [stretch] if soft else []
+        ids = Categories(list(map(str, range(count))), np.concatenate(best).astype(np.int32))
+        vectors = Vectors(np.concatenate(weights), np.arange(len(table), dtype=np.int32))
+        return {name: vectors if name in soft else ids for name in self.attributes}

@@ -39,12 +39,16 @@ class Crf:
         threads: int = 1,
     ) -> Crf:
         encoder = Encoder.fit(text, groups)
+        penalties = {group.name: group.penalty for group in groups}
+        variances = np.repeat(
+            [1 / penalties[t.group] for t in encoder.templates], np.diff(encoder.starts)
+        )
         problem = (encoder.design(text), gold, len(labels.tags), settings)
         if settings.trainer == "native":
-            return cls(encoder, labels, trainer.train(*problem, threads))
+            return cls(encoder, labels, trainer.train(*problem, threads, variances))
         from ..crf import crfsuite
 
-        return cls(encoder, labels, crfsuite.train(*problem))
+        return cls(encoder, labels, crfsuite.train(*problem, variances))
 
     def chain(self, text: AnnotatedText) -> Chain:
         """The scores of the text, with no label sequence forbidden yet."""

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from ..lexicons.clustering import CLUSTER_COUNTS
+from .plugins import PREDICTED_POS
 from .spelling import AFFIX_LENGTHS
 from .templates import Group, Template, bag, each, together
+from .vectors import VECTOR_CLUSTERS
 
 _NEAR = (-1, 0, 1)
 CLUSTER_PREFIXES = {f"file-cluster{bits}": bits for bits in (4, 6, 10)}
+INDUCED_CLUSTERS = {f"induced-cluster{count}": count for count in CLUSTER_COUNTS}
 
 
 def _runs(attribute: str) -> tuple[Template, ...]:
@@ -21,6 +25,10 @@ def _near(*attributes: str) -> tuple[Template, ...]:
 
 def _own(*attributes: str) -> tuple[Template, ...]:
     return tuple(together((attribute, 0)) for attribute in attributes)
+
+
+def _with_case(*attributes: str) -> tuple[Template, ...]:
+    return tuple(together((attribute, 0), ("case", 0)) for attribute in attributes)
 
 
 # Every system has it, so that no choice of groups leaves a label without a base rate.
@@ -61,6 +69,64 @@ _GROUPS = (
     ),
     Group("topics", "Topics from LDA on the source documents.", _near("topic")),
     Group("external-topics", "Topics from LDA on the external text.", _near("external-topic")),
+    Group("soft-topics", "Weights on all the source topics.", _near("topic-weights")),
+    Group(
+        "soft-external-topics",
+        "Weights on all the external topics.",
+        _near("external-topic-weights"),
+    ),
+    Group(
+        "vectors",
+        "The token's word vector, and the leading dimensions of its neighbours'.",
+        (*_own("vector"), *each("vector100", -1, 1)),
+    ),
+    Group(
+        "vector-context",
+        "Word vectors further off, and their means over the sentence and the document.",
+        (
+            *each("vector32", -2, 2),
+            bag("vector32", -4, -3, -2, -1),
+            bag("vector32", 1, 2, 3, 4),
+            *_own("sentence-vector", "document-vector"),
+        ),
+    ),
+    Group("vector-clusters", "Clusters of the vector table.", _near(*VECTOR_CLUSTERS)),
+    Group(
+        "vector-case",
+        "How common the word is in the vector table, and in which case.",
+        (
+            *_near("vector-case"),
+            *_with_case("vector-case", "vector-rank"),
+            together(("vector-case", 0), ("case", 0), ("sentence-capitals", 0)),
+        ),
+    ),
+    Group(
+        "induced-clusters",
+        "Distributional clusters of the external text.",
+        _near(*INDUCED_CLUSTERS),
+    ),
+    Group(
+        "predicted-pos",
+        "Parts of speech from features.pos_tagger.",
+        (*_near(PREDICTED_POS), *_runs(PREDICTED_POS)),
+    ),
+    Group("gazetteers", "Places in the phrases of features.gazetteers.", _near("gazetteer")),
+    Group(
+        "external-case",
+        "How often the external text gives the word a capital.",
+        (*_near("external-case"), *_with_case("external-case")),
+    ),
+    Group(
+        "document-case",
+        "Whether the document gives the word a capital, and how freely it uses them.",
+        _with_case("document-case", "sentence-capitals", "document-capitals"),
+    ),
+    Group(
+        "document-context",
+        "The neighbours of the word's other occurrences in the document.",
+        _own("document-contexts"),
+        penalty=3.0,
+    ),
 )
 
 GROUPS = {group.name: group for group in _GROUPS}

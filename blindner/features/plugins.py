@@ -12,13 +12,17 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from ..data.table import TokenTable
 from ..errors import BlindnerError, InputError
-from .columns import Bags, Columns
+from ..lexicons.sources import spacy_folder
+from .columns import Bags, Categories, Columns
 
 PluginSource: TypeAlias = Callable[..., object] | str | os.PathLike[str]
+
+PREDICTED_POS = "predicted-pos"
+SPACY = "spacy:"
 
 _SIGNATURES = "(word), (tokens, i) or (tokens, i, document)"
 
@@ -71,6 +75,35 @@ class Plugin:
         return InputError(f"The plug-in {self.name} {problem}", path, line)
 
 
+class SpacyTagger(Plugin):
+    """A spaCy pipeline is code, so a model treats it as a plug-in, named spacy:PIPELINE."""
+
+    @classmethod
+    def named(cls, name: str) -> SpacyTagger:
+        if (folder := spacy_folder(name)) is None:
+            raise BlindnerError(f"{name} is neither a model file nor an installed spaCy pipeline.")
+        import spacy
+
+        unneeded = ["parser", "ner", "senter", "lemmatizer"]
+        return cls(SPACY + name.removeprefix(SPACY), spacy.load(folder, exclude=unneeded))
+
+    @property
+    def source_digest(self) -> str:
+        return str(cast(Any, self.function).meta.get("version", ""))
+
+    def annotate(self, table: TokenTable) -> Columns:
+        from spacy.tokens import Doc
+
+        nlp, tags = cast(Any, self.function), []
+        # One document at a time, so that no rounding depends on a batch.
+        for tokens in table.documents():
+            words = [token.encode(errors="replace").decode() or " " for token in tokens]
+            tags += [token.tag_ or token.pos_ for token in nlp(Doc(nlp.vocab, words))]
+        if tags and not any(tags):
+            raise BlindnerError(f"{self.name} tags no parts of speech. Choose another pipeline.")
+        return {PREDICTED_POS: Categories.of(tags)}
+
+
 def _as_values(result: Any) -> Iterator[str]:
     if isinstance(result, str):
         yield result
@@ -91,6 +124,9 @@ def load_plugins(sources: Iterable[PluginSource]) -> dict[str, Plugin]:
     """Functions, and every public function that the given Python files define, by name."""
     plugins: dict[str, Plugin] = {}
     for source in sources:
+        if isinstance(source, str) and source.startswith(SPACY):
+            plugins[source] = SpacyTagger.named(source)
+            continue
         named = (
             {getattr(source, "__name__", ""): source} if callable(source) else _run(Path(source))
         )

@@ -38,9 +38,12 @@ class Template:
 
 @dataclass(frozen=True)
 class Group:
+    """`penalty` multiplies crf.c2 for the group's weights."""
+
     name: str
     description: str
     templates: tuple[Template, ...]
+    penalty: float = 1.0
 
 
 def each(attribute: str, *offsets: int) -> tuple[Template, ...]:

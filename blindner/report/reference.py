@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from ..features.groups import GROUPS
+from ..features.templates import Group
 from ..settings.access import as_text, catalogue, flattened
 from ..systems.providers import ATTRIBUTES
 from ..systems.recipes import RECIPES, Recipe
@@ -13,7 +14,7 @@ from ..systems.recipes import RECIPES, Recipe
 def reference_text() -> str:
     systems = ([f"`{n}`", r.description, _departures(r), _grid(r)] for n, r in RECIPES.items())
     groups = (
-        [f"`{name}`", group.description, " ".join(f"`{t}`" for t in group.templates)]
+        [f"`{name}`", _described(group), " ".join(f"`{t}`" for t in group.templates)]
         for name, group in GROUPS.items()
     )
     settings = (
@@ -35,6 +36,10 @@ def reference_text() -> str:
             _table(["Name", "Default", "Takes", "Meaning"], settings),
         ]
     )
+
+
+def _described(group: Group) -> str:
+    return group.description + f" Its penalty is {group.penalty:g} × c2." * (group.penalty != 1)
 
 
 def _departures(recipe: Recipe) -> str:

@@ -35,6 +35,25 @@ class FeatureSettings(Section, frozen=True):
         str | None,
         _help("Word clusters for the clusters group: `word cluster` lines, or Brown's paths file."),
     ] = None
+    gazetteers: Annotated[tuple[str, ...], _help("Files of phrases for the gazetteers group.")] = ()
+    pos_tagger: Annotated[
+        str | None, _help("A blindner model or a spaCy pipeline, for the predicted-pos group.")
+    ] = None
+
+
+class VectorSettings(Section, frozen=True):
+    dimensions: Annotated[_Topics, _help("The most principal components to keep.")] = 300
+    max_words: Annotated[
+        int, Meta(ge=1), _help("The most rows to read of a table of whole words.")
+    ] = 500_000
+
+
+class DecodingSettings(Section, frozen=True):
+    agreement: Annotated[
+        float,
+        Meta(ge=0, le=100),
+        _help("How strongly a word's occurrences in a document pull each other to one type."),
+    ] = 0.0
 
 
 class CrfSettings(Section, frozen=True):
@@ -55,7 +74,6 @@ class CrfSettings(Section, frozen=True):
         Literal["seen", "all"],
         _help("Give a weight to the (attribute, label) pairs seen in training, or to all."),
     ] = "seen"
-    scheme: Annotated[Literal["BIO", "IOBES"], _help("The labels inside the model.")] = "BIO"
 
     def __post_init__(self) -> None:
         if self.trainer == "native" and (self.c1 or self.algorithm != "lbfgs"):
@@ -84,9 +102,6 @@ class TopicSettings(Section, frozen=True):
     sweeps: Annotated[
         _Count, _help("Gibbs sweeps over a document to tag; the first half is burn-in.")
     ] = 40
-    soft: Annotated[
-        bool, _help("Give the CRF each token's weights on all topics, not its likeliest topic.")
-    ] = False
 
 
 class NerLdaSettings(Section, frozen=True):
@@ -147,11 +162,13 @@ class SignificanceSettings(Section, frozen=True):
 
 class Settings(Section, frozen=True):
     features: FeatureSettings = FeatureSettings()
+    vectors: VectorSettings = VectorSettings()
     crf: CrfSettings = CrfSettings()
     lda: LdaSettings = LdaSettings()
     nerlda: NerLdaSettings = NerLdaSettings()
     topics: TopicSettings = TopicSettings()
     joint: JointSettings = JointSettings()
+    decoding: DecodingSettings = DecodingSettings()
     external: ExternalSettings = ExternalSettings()
     text: TextSettings = TextSettings()
     tuning: TuningSettings = TuningSettings()
@@ -159,4 +176,4 @@ class Settings(Section, frozen=True):
 
 
 #: In an experiment file, these start from the file's folder.
-PATH_SETTINGS = ("features.cluster_file",)
+PATH_SETTINGS = ("features.cluster_file", "features.gazetteers", "features.pos_tagger")

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from ..errors import unknown_name
 from ..features.annotators import Annotator
 from ..features.columns import Columns
 from ..features.crf import Crf
 from ..features.groups import BIAS, GROUPS
+from ..features.plugins import PREDICTED_POS
 from ..features.templates import Group
 from ..settings.sections import JointSettings, Settings, TopicSettings
 from ..tasks import Task
@@ -36,7 +38,8 @@ class ClassicalSystem:
         plugins = {name: self.resources.plugins[name].source_digest for name in self._plugins}
         topics = self.settings.topics if ner_lda else TopicSettings()
         crf = self._crf(sources, annotators)
-        return Task(Pipeline, annotators, plugins, crf, ner_lda, self._joint, topics, self.seed)
+        decoding = self._joint, topics, self.settings.decoding.agreement, self.seed
+        return Task(Pipeline, annotators, plugins, crf, ner_lda, *decoding)
 
     def predict(self, sources: Sequence[Part], target: Sequence[Part]) -> Task[Prediction]:
         annotators, tables = self._annotators(sources), [part.table for part in target]
@@ -48,7 +51,8 @@ class ClassicalSystem:
             corrected, seed = self._joint.product == "corrected", self.seed
             sweeps = self.settings.topics.sweeps
             scores = Task(TopicModel.label_scores, ner_lda, table, corrected, sweeps, seed)
-        return Task(stages.prediction, chain, labels, scores, table, self._joint, seed)
+        decoding = self._joint, self.settings.decoding.agreement, seed
+        return Task(stages.prediction, chain, labels, scores, table, *decoding)
 
     @cached_property
     def _groups(self) -> tuple[Group, ...]:
@@ -68,17 +72,26 @@ class ClassicalSystem:
 
     @property
     def _plugins(self) -> list[str]:
-        return sorted(self._attributes.intersection(self.resources.plugins))
+        return sorted(self._attributes.intersection(self.resources.plugins)) + self._spacy
+
+    @cached_property
+    def _spacy(self) -> list[str]:
+        """The plug-in that predicts parts of speech, if those come from spaCy."""
+        name = self.settings.features.pos_tagger
+        if PREDICTED_POS not in self._attributes or name is None or Path(name).is_file():
+            return []
+        return [self.resources.spacy_tagger(name)]
 
     @property
     def _joint(self) -> JointSettings:
         return JointSettings() if self.settings.joint.product == "none" else self.settings.joint
 
     def _annotators(self, sources: Sequence[Part]) -> list[Task[Annotator]]:
+        wanted = self._attributes - {PREDICTED_POS} if self._spacy else self._attributes
         return [
             provide(Request(used, sources, self.settings, self.seed, self.resources))
             for offered, provide in PROVIDERS.items()
-            if (used := tuple(name for name in offered if name in self._attributes))
+            if (used := tuple(name for name in offered if name in wanted))
         ]
 
     def _columns(
@@ -92,7 +105,7 @@ class ClassicalSystem:
 
     def _gold(self, sources: Sequence[Part]) -> Task[stages.Gold]:
         labelled = [part.labelled for part in sources]
-        return Task(stages.gold_labels, labelled, self.settings.crf.scheme)
+        return Task(stages.gold_labels, labelled)
 
     def _crf(self, sources: Sequence[Part], annotators: list[Task[Annotator]]) -> Task[Crf]:
         text = [part.table for part in sources], self._columns(annotators, sources)

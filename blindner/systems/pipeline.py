@@ -29,11 +29,13 @@ class Pipeline(Tagger, kind="feature-crf"):
     ner_lda: TopicModel | None
     joint: JointSettings
     topics: TopicSettings
+    agreement: float
     seed: int
 
     def __post_init__(self) -> None:
         labels = len(self.crf.labels.tags)
         require(self.ner_lda is None or len(self.ner_lda.label_mix) == labels, "NER-LDA labels")
+        require(0 <= self.agreement <= 100, "agreement")
 
     @property
     def types(self) -> list[str]:
@@ -54,7 +56,9 @@ class Pipeline(Tagger, kind="feature-crf"):
             corrected = self.joint.product == "corrected"
             scores = self.ner_lda.label_scores(table, corrected, self.topics.sweeps, self.seed)
         alone = stages.crf_chain(self.crf, [table], [columns])
-        chain, path = stages.decoded(alone, labels, scores, table, self.joint, self.seed)
+        chain, path = stages.decoded(
+            alone, labels, scores, table, self.joint, self.agreement, self.seed
+        )
         spans = labels.spans(path)
         chances = [
             chain.segment_probability(first, path[first:end], ~labels.continues)
@@ -64,7 +68,7 @@ class Pipeline(Tagger, kind="feature-crf"):
 
     def insight(self, count: int) -> Insight:
         topics = {
-            f"LDA ({annotator.attribute})": [
+            f"LDA ({annotator.attributes[0]})": [
                 TopicSummary({"": annotator.model.top_words(topic, 0, count)})
                 for topic in range(annotator.model.topic_count)
             ]

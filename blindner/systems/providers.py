@@ -8,16 +8,33 @@ from pathlib import Path
 
 from ..data.table import TokenTable
 from ..data.unlabelled import ExternalText
-from ..features.annotators import SUPPLIED, Annotator, Spelling, Supplied, Topics, WordClasses
-from ..features.groups import CLUSTER_PREFIXES
+from ..errors import BlindnerError
+from ..features.annotators import (
+    SUPPLIED,
+    Annotator,
+    Phrases,
+    Spelling,
+    Supplied,
+    Topics,
+    WordClasses,
+)
+from ..features.document import CAPITALS, Capitals, Contexts
+from ..features.groups import CLUSTER_PREFIXES, INDUCED_CLUSTERS
+from ..features.plugins import PREDICTED_POS
 from ..features.spelling import SPELLINGS
+from ..features.vectors import VECTOR_ATTRIBUTES, FromVectors
 from ..lexicons.cluster_file import are_paths, read_clusters
-from ..settings.sections import LdaSettings, Settings
+from ..lexicons.gazetteer import Gazetteer
+from ..lexicons.induced import induce_clusters, usual_case
+from ..lexicons.sources import VectorSource
+from ..lexicons.vectors import WordVectors
+from ..settings.sections import LdaSettings, Settings, VectorSettings
 from ..tasks import Task
 from ..topics.fitting import fit_lda
 from ..topics.model import TopicModel
 from . import stages
 from .parts import Part
+from .pos import PredictedPos
 from .resources import Resources
 
 FILE_CLUSTERS = ("file-cluster", *CLUSTER_PREFIXES)
@@ -70,7 +87,7 @@ def _topics(request: Request, text: Task[TokenTable] | Task[ExternalText]) -> Ta
     lda, topics = request.settings.lda, request.settings.topics
     fit = fit_lda if lda.engine == "gibbs" else _online_lda
     model = Task(fit, text, lda, request.seed, label="LDA")
-    return Task(Topics, *request.attributes, model, topics.soft, topics.sweeps, request.seed)
+    return Task(Topics, request.attributes, model, topics.sweeps, request.seed)
 
 
 def _source_topics(request: Request) -> Task[Annotator]:
@@ -86,12 +103,52 @@ def _file_clusters(request: Request) -> Task[Annotator]:
     return Task(_cluster_file, request.resources.file(str(request.settings.features.cluster_file)))
 
 
+def _projected(source: VectorSource, settings: VectorSettings) -> WordVectors:
+    return WordVectors.fit(source.read(settings.max_words), settings.dimensions)
+
+
+def _vectors(request: Request) -> Task[Annotator]:
+    source, settings = request.resources.vector_source(), request.settings.vectors
+    table = Task(_projected, source, settings, label="vectors")
+    return Task(FromVectors.fit, table, request.attributes)
+
+
+def _induced(text: TokenTable, seed: int) -> Annotator:
+    words, clusters = induce_clusters(text, seed)
+    return WordClasses(words, {name: clusters[count] for name, count in INDUCED_CLUSTERS.items()})
+
+
+def _external_case(text: TokenTable) -> Annotator:
+    cases = usual_case(text)
+    return WordClasses(list(cases), {"external-case": list(cases.values())})
+
+
+def _predicted_pos(request: Request) -> Task[Annotator]:
+    if (path := request.settings.features.pos_tagger) is None:
+        raise BlindnerError("Predicted parts of speech need the setting features.pos_tagger.")
+    return Task(PredictedPos.read, request.resources.file(path))
+
+
+def _gazetteers(request: Request) -> Task[Annotator]:
+    files = [request.resources.file(path) for path in request.settings.features.gazetteers]
+    if not files:
+        raise BlindnerError("The gazetteers group needs the setting features.gazetteers.")
+    return Task(Phrases, Task(Gazetteer.read, files, request.settings.text.tokenizer))
+
+
 PROVIDERS: dict[tuple[str, ...], Provider] = {
     tuple(SPELLINGS): lambda request: Task(Spelling, request.attributes),
     SUPPLIED: lambda _: Task(Supplied),
     FILE_CLUSTERS: _file_clusters,
-    ("topic",): _source_topics,
-    ("external-topic",): _external_topics,
+    ("topic", "topic-weights"): _source_topics,
+    ("external-topic", "external-topic-weights"): _external_topics,
+    VECTOR_ATTRIBUTES: _vectors,
+    tuple(INDUCED_CLUSTERS): lambda r: Task(_induced, r.external_table, r.seed, label="clusters"),
+    ("external-case",): lambda request: Task(_external_case, request.external_table),
+    (PREDICTED_POS,): _predicted_pos,
+    ("gazetteer",): _gazetteers,
+    CAPITALS: lambda _: Task(Capitals),
+    ("document-contexts",): lambda _: Task(Contexts),
 }
 
 ATTRIBUTES = tuple(name for names in PROVIDERS for name in names)

@@ -59,6 +59,7 @@ _JOINT_GRID = {
     "nerlda.topics": (1, 10, 50),
     "joint.gamma": (1.0, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4),
 }
+_ROBUST_GROUPS = ("vectors", "vector-context", "vector-case", "document-case", "document-context")
 
 RECIPES = {
     "crf": Recipe("A linear-chain CRF on words, shapes, affixes and context."),
@@ -70,5 +71,16 @@ RECIPES = {
     ),
     "joint": Recipe("The weighted product of crf and NER-LDA.").adjusted(
         {"joint.product": "corrected"}, _JOINT_GRID
+    ),
+    "robust": Recipe("joint with word vectors and the evidence of the whole document.").adjusted(
+        {
+            "features.groups": [f"+{name}" for name in _ROBUST_GROUPS],
+            "crf.c2": 1.5,
+            "crf.tolerance": 1e-3,
+            "joint.product": "corrected",
+            "nerlda.topics": 1,
+            "decoding.agreement": 3,
+        },
+        {"joint.gamma": (1.0, 0.9, 0.8, 0.7)},
     ),
 }

@@ -6,13 +6,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from ..data.table import TokenTable
 from ..data.unlabelled import ExternalText
 from ..errors import BlindnerError
-from ..features.columns import Bags, Columns
-from ..features.plugins import Plugin
+from ..features.columns import Columns
+from ..features.plugins import SPACY, Plugin, SpacyTagger
 from ..features.templates import Group
 from ..files import content_digest
+from ..lexicons.sources import DEFAULT_VECTORS, VectorSource, locate_vectors
 from ..settings.sections import Settings
 from ..tasks import Given, Task, digest
 from .parts import Part
@@ -25,9 +28,10 @@ class Resources:
     external: Path | None = None
     vectors: str | None = None
     groups: Mapping[str, Group] = field(default_factory=dict)
-    plugins: Mapping[str, Plugin] = field(default_factory=dict)
+    plugins: dict[str, Plugin] = field(default_factory=dict)
     #: The content digest of each file that some system has asked for.
     digests: dict[str, str] = field(default_factory=dict)
+    _vector_source: Task[VectorSource] | None = None
     _checked: set[ExternalText] = field(default_factory=set)
     _plugin_columns: dict[tuple[str, str], Task[Columns]] = field(default_factory=dict)
 
@@ -56,13 +60,25 @@ class Resources:
             self._checked.add(text)
         return Given(text, digest("external", self.fingerprint(self.external), repr(options)))
 
+    def vector_source(self) -> Task[VectorSource]:
+        if self._vector_source is None:
+            name = self.vectors or DEFAULT_VECTORS
+            source = locate_vectors(name)
+            self.digests[name] = digest(*map(content_digest, source.files))
+            self._vector_source = Given(source, digest(source.kind, self.digests[name]))
+        return self._vector_source
+
+    def spacy_tagger(self, pipeline: str) -> str:
+        """Load the pipeline as a plug-in, and return the plug-in's name."""
+        name = SPACY + pipeline.removeprefix(SPACY)
+        if name not in self.plugins:
+            self.plugins[name] = SpacyTagger.named(pipeline)
+        return name
+
     def plugin_columns(self, name: str, part: Part) -> Task[Columns]:
         """Keyed by what the plug-in says, so that a change to anything it reads is noticed."""
         if (name, part.text.key) not in self._plugin_columns:
             columns = self.plugins[name].annotate(TokenTable.of(part.documents))
-            bags = columns[name]
-            assert isinstance(bags, Bags)
-            arrays = (array.tobytes().hex() for array in (*bags.lists, bags.rows))
-            given = Given(columns, digest(name, repr(bags.values), *arrays))
-            self._plugin_columns[name, part.text.key] = given
+            said = msgspec.to_builtins(dict(columns), enc_hook=lambda array: array.tobytes())
+            self._plugin_columns[name, part.text.key] = Given(columns, digest(repr(said)))
         return self._plugin_columns[name, part.text.key]

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..arrays import Doubles, Ints
 from ..crf.annealing import annealed_path
 from ..crf.chain import Chain
 from ..data.document import Document
 from ..data.table import TokenTable, join_tables
+from ..features.agreement import with_agreement
 from ..features.annotators import Annotator
 from ..features.columns import AnnotatedText, Columns
 from ..features.crf import Crf
@@ -31,8 +33,8 @@ def joined(tables: Sequence[TokenTable]) -> TokenTable:
     return join_tables(tables)[0]
 
 
-def gold_labels(parts: Sequence[Sequence[Document]], scheme: str) -> Gold:
-    return Labels.fit([document for part in parts for document in part], scheme)
+def gold_labels(parts: Sequence[Sequence[Document]]) -> Gold:
+    return Labels.fit([document for part in parts for document in part])
 
 
 def labels_of(gold: Gold) -> Labels:
@@ -67,25 +69,22 @@ def decoded(
     topic_scores: Doubles | None,
     table: TokenTable,
     joint: JointSettings,
+    agreement: float,
     seed: int,
 ) -> tuple[Chain, Ints]:
     """The chain of the whole system, and the path chosen on it."""
-    alone = chain.constrained(labels.constraints)
-    if topic_scores is None or joint.gamma == 1:
-        return alone, alone.best_path()
-    product = chain.weighted_product(topic_scores, joint.gamma).constrained(labels.constraints)
-    if joint.decoder == "viterbi":
-        return product, product.best_path()
-    states = seeded_each(seed, table.sentences())
-    return product, annealed_path(product, alone.best_path(), joint.annealing_sweeps, states)
+    has_product = topic_scores is not None and joint.gamma < 1
+    whole = chain if topic_scores is None else chain.weighted_product(topic_scores, joint.gamma)
+    whole = with_agreement(whole.constrained(labels.constraints), labels, table, agreement)
+    if not has_product or joint.decoder == "viterbi":
+        return whole, whole.best_path()
+    start, states = (
+        chain.constrained(labels.constraints).best_path(),
+        seeded_each(seed, table.sentences()),
+    )
+    return whole, annealed_path(whole, start, joint.annealing_sweeps, states)
 
 
-def prediction(
-    chain: Chain,
-    labels: Labels,
-    topic_scores: Doubles | None,
-    table: TokenTable,
-    joint: JointSettings,
-    seed: int,
-) -> Prediction:
-    return Prediction(labels.spans(decoded(chain, labels, topic_scores, table, joint, seed)[1]))
+def prediction(chain: Chain, labels: Labels, *rest: Any) -> Prediction:
+    """Takes the arguments of `decoded`."""
+    return Prediction(labels.spans(decoded(chain, labels, *rest)[1]))

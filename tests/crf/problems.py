@@ -36,7 +36,9 @@ def random_problem(seed, labels, lengths, dense=True):
         for _ in range(sum(lengths))
     ]
     block = Dense(random.normal(size=(6, size)).astype(np.float32), sparse + 1, 2)
-    design = Design(ragged(tokens), ragged(bundles), attributes, starts_of(lengths), (block,) * dense)
+    design = Design(
+        ragged(tokens), ragged(bundles), attributes, starts_of(lengths), (block,) * dense
+    )
     # Labels follow the features loosely, so that there is something to learn.
     scores = matrix_of(design) @ random.normal(size=(attributes, labels))
     gold = (scores + random.gumbel(size=scores.shape)).argmax(axis=1).astype(np.int32)
@@ -49,7 +51,9 @@ def matrix_of(design):
         np.add.at(rows[design.attribute_count + bundle], design.bundles.items[a:b], 1)
     for block in design.dense:
         rows[design.attribute_count :][block.bundles, block.attributes] = block.values
-    return np.array([rows[design.tokens.items[a:b]].sum(axis=0) for a, b in pairwise(design.tokens.starts)])
+    return np.array(
+        [rows[design.tokens.items[a:b]].sum(axis=0) for a, b in pairwise(design.tokens.starts)]
+    )
 
 
 def plain_loss(matrix, starts, gold, state, transitions, c2):

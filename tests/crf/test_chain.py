@@ -13,8 +13,8 @@ from blindner.features.labels import Labels
 from blindner.rng import seeded_each
 from tests.crf.problems import path_scores
 
-BIO = Labels(("O", "B-X", "I-X", "B-Y", "I-Y"), "BIO")
-IOBES = Labels(("O", "B-X", "E-X", "I-X", "S-X", "S-Y"), "IOBES")
+BIO = Labels(("O", "B-X", "I-X", "B-Y", "I-Y"))
+NO_INSIDE = Labels(("O", "B-X", "B-Y", "I-Y"))
 LENGTHS = (1, 4, 2, 3)
 
 
@@ -27,7 +27,7 @@ def random_chain(seed, labels, lengths=LENGTHS):
 def well_formed_paths(unary, transitions, labels):
     """Judged by the tag reader, which knows nothing of the decoder's constraints."""
     paths, scores = path_scores(unary, transitions)
-    good = [not to_spans([labels.tags[y] for y in path], labels.scheme)[1] for path in paths]
+    good = [not to_spans([labels.tags[y] for y in path])[1] for path in paths]
     return paths[good], scores[good]
 
 
@@ -47,7 +47,7 @@ def test_viterbi_and_marginals_equal_enumeration(seed):
     assert_equals_enumeration(chain, lambda a, b: path_scores(chain.unary[a:b], chain.transitions))
 
 
-@pytest.mark.parametrize("labels", [BIO, IOBES])
+@pytest.mark.parametrize("labels", [BIO, NO_INSIDE])
 @pytest.mark.parametrize("gamma", [0.0, 0.3, 0.8, 1.0])
 def test_the_constrained_product_equals_enumeration(labels, gamma):
     crf = random_chain(int(gamma * 10), len(labels.tags))
@@ -61,7 +61,7 @@ def test_the_constrained_product_equals_enumeration(labels, gamma):
     assert_equals_enumeration(product, enumerate_sentence)
 
 
-@pytest.mark.parametrize("labels", [BIO, IOBES])
+@pytest.mark.parametrize("labels", [BIO, NO_INSIDE])
 def test_an_entitys_probability_equals_enumeration(labels):
     free = random_chain(3, len(labels.tags))
     chain, checked = free.constrained(labels.constraints), 0
@@ -69,7 +69,7 @@ def test_an_entitys_probability_equals_enumeration(labels):
         paths, scores = well_formed_paths(free.unary[a:b], free.transitions, labels)
         chances, shown_by = Counter(), {}
         for path, chance in zip(paths, softmax(scores), strict=True):
-            spans = to_spans([labels.tags[y] for y in path], labels.scheme)[0]
+            spans = to_spans([labels.tags[y] for y in path])[0]
             assert labels.spans(path) == spans
             for span in spans:
                 chances[span] += chance

@@ -17,7 +17,7 @@ VARIANTS = {
     "iobes": ("crf", {"crf.scheme": "IOBES"}),
     "whitespace": ("crf", {"text.tokenizer": "whitespace"}),
     "crf-lda": ("crf-lda", _LDA),
-    "soft": ("crf-lda", {**_LDA, "topics.soft": True}),
+    "soft": ("crf-lda", {**_LDA, "features.groups": "+soft-topics"}),
     "crf-lda-ext": ("crf-lda-ext", _LDA),
     "joint": ("joint", _JOINT),
     "gibbs": ("joint", {**_JOINT, "joint.decoder": "gibbs", "joint.annealing_sweeps": 10}),

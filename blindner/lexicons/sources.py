@@ -1,0 +1,77 @@
+"""Where word vectors come from: a file, a spaCy pipeline, or a Hugging Face model."""
+
+from __future__ import annotations
+
+import importlib.util
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from ..errors import BlindnerError, InputError
+from . import huggingface
+from .raw import RawVectors
+
+#: What `robust` uses without --vectors: open, cased, and trained on about a hundred languages.
+DEFAULT_VECTORS = "hf:google-bert/bert-base-multilingual-cased"
+
+
+@dataclass(frozen=True)
+class VectorSource:
+    """`files` are on this machine, and hold all that the vectors depend on."""
+
+    kind: Literal["file", "spacy", "hf"]
+    files: tuple[Path, ...]
+
+    def read(self, max_words: int) -> RawVectors:
+        if self.kind == "hf":
+            return huggingface.read_input_table(*self.files)
+        if self.kind == "spacy":
+            return _read_spacy(self.files[0], max_words)
+        from .vector_files import read_vector_file
+
+        return read_vector_file(self.files[0], max_words)
+
+
+def locate_vectors(name: str) -> VectorSource:
+    """Finds the source without reading it; a Hugging Face model is downloaded on first use."""
+    if name.startswith("hf:"):
+        return VectorSource("hf", huggingface.fetch(name.removeprefix("hf:")))
+    if Path(name).is_file():
+        return VectorSource("file", (Path(name).absolute(),))
+    if (pipeline := spacy_folder(name)) is not None:
+        return VectorSource("spacy", (pipeline / "vocab",))
+    raise BlindnerError(
+        f"The vectors {name!r} are neither a file nor an installed spaCy pipeline. "
+        "For a Hugging Face model, write hf:NAME."
+    )
+
+
+def spacy_folder(name: str) -> Path | None:
+    """The folder of a spaCy pipeline, given as a path or as an installed package's name."""
+    name = name.removeprefix("spacy:")
+    roots = [Path(name)]
+    if name.isidentifier() and (package := importlib.util.find_spec(name)) and package.origin:
+        roots.append(Path(package.origin).parent)
+    folders = (own for root in roots for own in (root, *root.glob("*")))
+    found = next(
+        (f for f in folders if (f / "config.cfg").is_file() and (f / "vocab").is_dir()), None
+    )
+    if found is not None and importlib.util.find_spec("spacy") is None:
+        raise BlindnerError(f"{name} is a spaCy pipeline, which needs spaCy: pip install spacy")
+    return None if found is None else found.absolute()
+
+
+def _read_spacy(folder: Path, max_words: int) -> RawVectors:
+    from spacy.vocab import Vocab
+
+    vocabulary: Any = Vocab().from_disk(folder)
+    vectors = vocabulary.vectors
+    if not vectors.size:
+        problem = "This pipeline has no word vectors. Those ending in _md and _lg have."
+        raise InputError(problem, folder.parent)
+    if vectors.mode == "floret":
+        words = list(vocabulary.strings)[:max_words]
+        return RawVectors.of_words(words, vectors.get_batch(words))
+    kept = [(key, row) for key, row in vectors.key2row.items() if row < max_words]
+    rows = {vocabulary.strings[key]: row for key, row in kept if key in vocabulary.strings}
+    return RawVectors(vectors.data[:max_words], rows)

@@ -75,12 +75,12 @@ def test_confidence_is_the_share_of_all_well_formed_paths(monkeypatch, variant):
     seen, decoded = [], stages.decoded
     monkeypatch.setattr(stages, "decoded", lambda *given: seen.append(given) or decoded(*given))
     [(document, found)] = results(fitted(variant), [SHORT])
-    [(chain, labels, topic_scores, _, joint, _)] = seen
+    [(chain, labels, topic_scores, _, joint, *_)] = seen
     gamma = 1 if topic_scores is None else joint.gamma
     unary = gamma * chain.unary + (0 if topic_scores is None else (1 - gamma) * topic_scores)
     mass, total = dict.fromkeys(document.sentences[0].spans, 0.0), 0.0
     for path in product(range(len(labels.tags)), repeat=4):
-        spans, ill_formed = to_spans([labels.tags[label] for label in path], labels.scheme)
+        spans, ill_formed = to_spans([labels.tags[label] for label in path])
         if not ill_formed:
             steps = chain.transitions[path[:-1], path[1:]].sum()
             weight = np.exp(unary[range(4), path].sum() + gamma * steps)

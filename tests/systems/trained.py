@@ -14,7 +14,6 @@ _LDA = {"lda.topics": 3, "lda.sweeps": 10}
 _JOINT = {"nerlda.topics": 3, "nerlda.sweeps": 10, "joint.gamma": 0.6}
 VARIANTS = {
     "crf": ("crf", {}),
-    "iobes": ("crf", {"crf.scheme": "IOBES"}),
     "whitespace": ("crf", {"text.tokenizer": "whitespace"}),
     "crf-lda": ("crf-lda", _LDA),
     "soft": ("crf-lda", {**_LDA, "features.groups": "+soft-topics"}),

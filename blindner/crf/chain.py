@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Doubles, Ints, Longs, run_of
+from ..arrays import Bools, Doubles, Ints, Longs, require, run_of
 from ..jit import kernel
 
 
@@ -43,7 +43,7 @@ class Chain:
         return _viterbi(self.unary, self.transitions, self.sentence_starts)
 
     @cached_property
-    def _messages(self) -> tuple[Doubles, Doubles, Doubles]:
+    def messages(self) -> tuple[Doubles, Doubles, Doubles]:
         return log_messages(self.unary, self.transitions, self.sentence_starts)
 
     @cached_property
@@ -52,25 +52,26 @@ class Chain:
 
     def log_partition(self) -> Doubles:
         """log Σ exp(score) over the paths of each sentence."""
-        return self._messages[2]
+        return self.messages[2]
 
     def marginals(self) -> Doubles:
-        forward, backward, log_partition = self._messages
+        forward, backward, log_partition = self.messages
         marginals: Doubles = np.exp(forward + backward - log_partition[self._sentence_of, None])
         return marginals
 
     def segment_probability(self, start: int, labels: Ints, may_follow: Bools) -> float:
         """P(`labels` from token `start` on, then one of `may_follow` or the sentence's end)."""
-        forward, backward, log_partition = self._messages
+        forward, backward, log_partition = self.messages
         sentence, end = self._sentence_of[start], start + len(labels)
         score = forward[start, labels[0]] - log_partition[sentence]
         score += self.transitions[labels[:-1], labels[1:]].sum()
         score += self.unary[np.arange(start + 1, end), labels[1:]].sum()
         if end < self.sentence_starts[sentence + 1]:
-            score = (score + self.transitions[labels[-1]] + self.unary[end] + backward[end])[
-                may_follow
-            ]
-        return min(1.0, float(np.exp(score).sum()))
+            ahead = self.transitions[labels[-1]] + self.unary[end] + backward[end]
+            score = score + ahead[may_follow]
+        chance = float(np.exp(score).sum())
+        require(math.isfinite(chance), "scores")
+        return min(1.0, chance)
 
 
 @kernel

@@ -16,10 +16,10 @@ from ..data.textio import read_text
 from ..errors import BlindnerError, InputError, unknown_name
 from ..features.groups import BIAS, GROUPS
 from ..features.plugins import Plugin
-from ..features.templates import Group, each, parse_template
+from ..features.templates import Group, Template, each, parse_template
 from ..settings.access import catalogue, parsed
 from ..settings.sections import PATH_SETTINGS
-from ..systems.providers import ATTRIBUTES
+from ..systems.providers import ATTRIBUTES, DENSE_ATTRIBUTES
 from ..systems.recipes import RECIPES, Recipe
 
 _NAME = re.compile(r"\w[\w.+-]{0,59}")
@@ -114,9 +114,8 @@ class Config:
                 if not entry.templates:
                     raise BlindnerError(f"The group {name!r} needs one or more templates.")
                 templates = tuple(map(parse_template, entry.templates))
-                for attribute in (name for t in templates for name in t.attributes):
-                    if attribute not in ATTRIBUTES and attribute not in plugins:
-                        raise unknown_name("attribute", attribute, [*ATTRIBUTES, *plugins])
+                for template in templates:
+                    _check_attributes(template, [*ATTRIBUTES, *plugins])
             groups[name] = Group(name, "From the experiment file.", templates, entry.penalty)
         return groups
 
@@ -160,6 +159,14 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield from _dotted(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
+
+
+def _check_attributes(template: Template, known: list[str]) -> None:
+    for name in template.attributes:
+        if name not in known:
+            raise unknown_name("attribute", name, known)
+        if name in DENSE_ATTRIBUTES and len(template.parts) > 1:
+            raise BlindnerError(f"The attribute {name!r} is a vector, and cannot be conjoined.")
 
 
 def _check_name(kind: str, name: str, taken: Mapping[str, object] | list[str]) -> None:

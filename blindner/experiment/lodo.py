@@ -91,6 +91,7 @@ def run_lodo(
         for system in plan.recipes
         for seed in seeds
     ]
+    study.resources.warn_of_unused_plugins()
     folder = None if out is None else RunFolder(out)
     if folder:
         folder.claim({job.key for job in work}, overwrite)

@@ -13,9 +13,10 @@ from ..catalog import load_corpus, sample_text
 from ..catalog.sample import SAMPLE, SAMPLE_CAVEAT
 from ..data.corpus import Corpus
 from ..data.options import ReadOptions
-from ..data.tokenize import tokenizer
 from ..errors import BlindnerError, InputError, unknown_name
+from ..features.groups import GROUPS
 from ..features.plugins import PluginSource, load_plugins
+from ..settings.access import parsed
 from ..systems.recipes import Recipe
 from ..systems.resources import Resources
 from .config import Config
@@ -52,12 +53,15 @@ class Study:
         settings = dict(request.settings)
         if request.options.tokenizer != ReadOptions().tokenizer:
             settings.setdefault("text.tokenizer", request.options.tokenizer)
+        for name in parsed("features.groups", settings.get("features.groups", ())):
+            if name.lstrip("+-") not in GROUPS | groups:
+                raise unknown_name("feature group", name.lstrip("+-"), GROUPS | groups)
         self._recipes = {
             name: recipe.adjusted(settings, request.grid)
             for name, recipe in config.recipes(groups).items()
         }
         for name in names:
-            tokenizer(self.recipe(name).settings.text.tokenizer)
+            self.recipe(name)
 
         source = request.corpus if request.corpus is not None else config.corpus or SAMPLE
         options = replace(request.options, tokenizer=self._recipes["crf"].settings.text.tokenizer)

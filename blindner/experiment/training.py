@@ -21,6 +21,7 @@ def run_training(study: Study, system: str, jobs: int | None, progress: Progress
     with on_behalf_of(system):
         tuning = Tuning(recipe, sources, seed, study.resources)
         fits = [candidate.system.fit(sources) for candidate in tuning.candidates]
+    study.resources.warn_of_unused_plugins()
     with scheduler(jobs, progress) as tasks:
         runner = Runner(tasks, None)
         runner.external_warnings(fits, ())

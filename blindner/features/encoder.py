@@ -13,7 +13,6 @@ from ..arrays import Floats, Ints, Longs, positions_in, require, starts_of, with
 from ..crf.design import Dense, Design
 from ..crf.ragged import Ragged
 from ..data.table import TokenTable, look_up, numbered
-from ..errors import BlindnerError
 from .columns import AnnotatedText, Bags, Categories, Vectors, moved, recode
 from .keys import KeyIndex, distinct_rows
 from .templates import Group, Template
@@ -144,7 +143,7 @@ class _Coder:
         if name not in self._entries:
             column = self._text.columns[name]
             if isinstance(column, Vectors):
-                raise BlindnerError(f"The attribute {name!r} is a vector, and cannot be conjoined.")
+                raise ValueError(f"the vector {name} in a conjunction")
             column = column.joined() if isinstance(column, Bags) else column
             self._entries[name] = recode(column.codes, self.codes(name, column)), column.by_word
         return self._entries[name]

@@ -48,6 +48,12 @@ class Labels:
         same_type = np.array([[a == b for b in self.types] for a in self.types])
         return Constraints(~self.continues, same_type | ~self.continues)
 
+    @cached_property
+    def by_type(self) -> tuple[Ints, Ints]:
+        """Each type's B label, and its I label or -1."""
+        openers = np.flatnonzero(~self.continues)[1:].astype(np.int32)
+        return openers, look_up([f"I-{self.types[b]}" for b in openers], numbered(self.tags))
+
     def spans(self, path: Ints) -> list[tuple[int, int, str]]:
         """The first token, the end and the type of each entity on a well-formed path."""
         carries_on, inside = np.append(self.continues[path], False), path > 0

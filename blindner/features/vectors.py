@@ -88,16 +88,16 @@ def _likelier_case(word: str, lower: Sequence[int], capital: Sequence[int]) -> s
     return f"{min(len(lower), 3)} pieces against {min(len(capital), 3)}"
 
 
-_COLUMNS: dict[str, Callable[[_Words], Column]] = {
+_DENSE: dict[str, Callable[[_Words], Column]] = {
     "vector": lambda words: words.leading(None),
     "vector100": lambda words: words.leading(100),
     "vector32": lambda words: words.leading(32),
     "sentence-vector": _Words.of_sentence,
     "document-vector": _Words.of_document,
-    "vector-rank": _Words.rank,
-    "vector-case": _Words.case,
 }
+_COLUMNS = {**_DENSE, "vector-rank": _Words.rank, "vector-case": _Words.case}
 
+DENSE_VECTORS = tuple(_DENSE)
 VECTOR_ATTRIBUTES = (*_COLUMNS, *VECTOR_CLUSTERS)
 
 

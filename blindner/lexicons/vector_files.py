@@ -23,6 +23,8 @@ def read_vector_file(path: Path, max_words: int) -> RawVectors:
     try:
         with _open(path) as stream:
             first, second = stream.readline(_LONGEST_LINE), stream.readline(_LONGEST_LINE)
+        if not first:
+            raise EOFError("the file is empty")
         if first.startswith(_FASTTEXT_MAGIC):
             vectors = load_facebook_vectors(str(path))
         else:

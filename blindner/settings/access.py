@@ -61,7 +61,7 @@ def parsed(name: str, value: object) -> Any:
     if isinstance(value, str):
         if setting.is_list:
             value = [item.strip() for item in value.split(",") if item.strip()]
-        elif value.lower() == "none" and setting.default is None:
+        elif value.lower() == "none" and setting.accepts.endswith(" or none"):
             value = None
         elif setting.accepts.startswith("a number"):
             value = _number(value)

@@ -54,6 +54,10 @@ class DecodingSettings(Section, frozen=True):
         Meta(ge=0, le=100),
         _help("How strongly a word's occurrences in a document pull each other to one type."),
     ] = 0.0
+    threshold: Annotated[
+        Annotated[float, Meta(ge=0.01, le=0.99)] | None,
+        _help("Name every entity more probable than this, in place of the best path's."),
+    ] = None
 
 
 class CrfSettings(Section, frozen=True):
@@ -69,7 +73,7 @@ class CrfSettings(Section, frozen=True):
         float,
         Meta(ge=0, le=1),
         _help("Stop when the loss falls by less than this share in ten iterations."),
-    ] = 1e-5
+    ] = 1e-4
     pairs: Annotated[
         Literal["seen", "all"],
         _help("Give a weight to the (attribute, label) pairs seen in training, or to all."),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -40,6 +40,11 @@ class Tagger(Component):
     def plugin_digests(self) -> Mapping[str, str]:
         """The plug-ins that it needs, each with a digest of its source at the time of fitting."""
         return {}
+
+    @property
+    def supplied_columns(self) -> Set[str]:
+        """The columns of the training files that it has learnt from."""
+        return frozenset()
 
     def tag(
         self, documents: Sequence[Document], plugins: Mapping[str, Plugin], confidences: bool

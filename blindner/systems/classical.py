@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ..errors import unknown_name
+from ..data.tokenize import tokenizer
+from ..errors import BlindnerError, unknown_name
 from ..features.annotators import Annotator
 from ..features.columns import Columns
 from ..features.crf import Crf
@@ -33,12 +34,17 @@ class ClassicalSystem:
     seed: int
     resources: Resources
 
+    def __post_init__(self) -> None:
+        tokenizer(self.settings.text.tokenizer)
+        if self._joint.decoder == "gibbs" and self.settings.decoding.threshold is not None:
+            raise BlindnerError("joint.decoder=gibbs needs decoding.threshold=none.")
+
     def fit(self, sources: Sequence[Part]) -> Task[Tagger]:
         annotators, ner_lda = self._annotators(sources), self._ner_lda(sources)
         plugins = {name: self.resources.plugins[name].source_digest for name in self._plugins}
         topics = self.settings.topics if ner_lda else TopicSettings()
         crf = self._crf(sources, annotators)
-        decoding = self._joint, topics, self.settings.decoding.agreement, self.seed
+        decoding = self._joint, topics, self.settings.decoding, self.seed
         return Task(Pipeline, annotators, plugins, crf, ner_lda, *decoding)
 
     def predict(self, sources: Sequence[Part], target: Sequence[Part]) -> Task[Prediction]:
@@ -51,7 +57,7 @@ class ClassicalSystem:
             corrected, seed = self._joint.product == "corrected", self.seed
             sweeps = self.settings.topics.sweeps
             scores = Task(TopicModel.label_scores, ner_lda, table, corrected, sweeps, seed)
-        decoding = self._joint, self.settings.decoding.agreement, seed
+        decoding = self._joint, self.settings.decoding, seed
         return Task(stages.prediction, chain, labels, scores, table, *decoding)
 
     @cached_property

@@ -14,7 +14,6 @@ from ..features.plugins import Plugin, PluginSource, load_plugins
 from . import recipes  # noqa: F401  (importing the systems registers every kind of component)
 from .archive import blaming, read_archive, write_archive
 from .base import Insight, Tagger
-from .pipeline import Pipeline
 
 # Features are computed once for each word type in a batch, so a larger one is faster.
 _BATCH_TOKENS, _BATCH_DOCUMENTS = 50_000, 5_000
@@ -72,7 +71,7 @@ class Model:
     ) -> None:
         self._card, self._tagger, self._plugins, self._path = card, tagger, plugins, path
         # Each is warned of once, when text first comes without it.
-        self._expected_columns = _supplied_columns(tagger)
+        self._expected_columns = set(tagger.supplied_columns)
 
     def __repr__(self) -> str:
         return f"<Model {self._card.system!r} for {', '.join(self.types)}>"
@@ -164,12 +163,6 @@ def inspect_model(path: str | os.PathLike[str], count: int) -> tuple[Card, list[
     contents = read_archive(path, _Contents)
     with blaming(path):
         return contents.card, list(contents.tagger.plugin_digests), contents.tagger.insight(count)
-
-
-def _supplied_columns(tagger: Tagger) -> set[str]:
-    """The columns of the training files that the tagger has learnt from."""
-    templates = tagger.crf.encoder.templates if isinstance(tagger, Pipeline) else ()
-    return {name for own in templates for name in own.template.attributes} & set(_GROUP_OF_COLUMN)
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:

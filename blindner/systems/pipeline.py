@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from ..arrays import require
 from ..data.document import Document
 from ..data.table import TokenTable
-from ..features.annotators import Annotator, Topics
+from ..features.annotators import SUPPLIED, Annotator, Topics
 from ..features.crf import Crf
 from ..features.plugins import Plugin
-from ..settings.sections import JointSettings, TopicSettings
+from ..settings.sections import DecodingSettings, JointSettings, TopicSettings
 from ..topics.model import TopicModel
 from . import stages
 from .base import Insight, Tagger, TopicSummary
@@ -29,13 +29,12 @@ class Pipeline(Tagger, kind="feature-crf"):
     ner_lda: TopicModel | None
     joint: JointSettings
     topics: TopicSettings
-    agreement: float
+    decoding: DecodingSettings
     seed: int
 
     def __post_init__(self) -> None:
         labels = len(self.crf.labels.tags)
         require(self.ner_lda is None or len(self.ner_lda.label_mix) == labels, "NER-LDA labels")
-        require(0 <= self.agreement <= 100, "agreement")
 
     @property
     def types(self) -> list[str]:
@@ -44,6 +43,11 @@ class Pipeline(Tagger, kind="feature-crf"):
     @property
     def plugin_digests(self) -> Mapping[str, str]:
         return self.plugins
+
+    @property
+    def supplied_columns(self) -> Set[str]:
+        used = (name for own in self.crf.encoder.templates for name in own.template.attributes)
+        return set(SUPPLIED).intersection(used)
 
     def tag(
         self, documents: Sequence[Document], plugins: Mapping[str, Plugin], confidences: bool
@@ -57,7 +61,7 @@ class Pipeline(Tagger, kind="feature-crf"):
             scores = self.ner_lda.label_scores(table, corrected, self.topics.sweeps, self.seed)
         alone = stages.crf_chain(self.crf, [table], [columns])
         chain, path = stages.decoded(
-            alone, labels, scores, table, self.joint, self.agreement, self.seed
+            alone, labels, scores, table, self.joint, self.decoding, self.seed
         )
         spans = labels.spans(path)
         chances = [

@@ -22,7 +22,7 @@ from ..features.document import CAPITALS, Capitals, Contexts
 from ..features.groups import CLUSTER_PREFIXES, INDUCED_CLUSTERS
 from ..features.plugins import PREDICTED_POS
 from ..features.spelling import SPELLINGS
-from ..features.vectors import VECTOR_ATTRIBUTES, FromVectors
+from ..features.vectors import DENSE_VECTORS, VECTOR_ATTRIBUTES, FromVectors
 from ..lexicons.cluster_file import are_paths, read_clusters
 from ..lexicons.gazetteer import Gazetteer
 from ..lexicons.induced import induce_clusters, usual_case
@@ -152,3 +152,4 @@ PROVIDERS: dict[tuple[str, ...], Provider] = {
 }
 
 ATTRIBUTES = tuple(name for names in PROVIDERS for name in names)
+DENSE_ATTRIBUTES = (*DENSE_VECTORS, "topic-weights", "external-topic-weights")

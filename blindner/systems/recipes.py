@@ -59,7 +59,14 @@ _JOINT_GRID = {
     "nerlda.topics": (1, 10, 50),
     "joint.gamma": (1.0, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4),
 }
-_ROBUST_GROUPS = ("vectors", "vector-context", "vector-case", "document-case", "document-context")
+_ROBUST_GROUPS = (
+    "vectors",
+    "vector-context",
+    "vector-clusters",
+    "vector-case",
+    "document-case",
+    "document-context",
+)
 
 RECIPES = {
     "crf": Recipe("A linear-chain CRF on words, shapes, affixes and context."),
@@ -79,8 +86,9 @@ RECIPES = {
             "crf.tolerance": 1e-3,
             "joint.product": "corrected",
             "nerlda.topics": 1,
+            "joint.gamma": 0.85,
             "decoding.agreement": 3,
-        },
-        {"joint.gamma": (1.0, 0.9, 0.8, 0.7)},
+            "decoding.threshold": 0.4,
+        }
     ),
 }

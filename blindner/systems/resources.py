@@ -10,7 +10,7 @@ import msgspec
 
 from ..data.table import TokenTable
 from ..data.unlabelled import ExternalText
-from ..errors import BlindnerError
+from ..errors import BlindnerError, warn
 from ..features.columns import Columns
 from ..features.plugins import SPACY, Plugin, SpacyTagger
 from ..features.templates import Group
@@ -74,6 +74,14 @@ class Resources:
         if name not in self.plugins:
             self.plugins[name] = SpacyTagger.named(pipeline)
         return name
+
+    def warn_of_unused_plugins(self) -> None:
+        """Call this once every system has declared its tasks."""
+        if self.plugins and not self._plugin_columns:
+            warn(
+                f"No system uses the plug-ins {', '.join(self.plugins)}. Add one as a group, as in "
+                f"--set features.groups=+{next(iter(self.plugins))}."
+            )
 
     def plugin_columns(self, name: str, part: Part) -> Task[Columns]:
         """Keyed by what the plug-in says, so that a change to anything it reads is noticed."""

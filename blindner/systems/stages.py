@@ -8,6 +8,7 @@ from typing import Any
 from ..arrays import Doubles, Ints
 from ..crf.annealing import annealed_path
 from ..crf.chain import Chain
+from ..crf.segments import likely_path
 from ..data.document import Document
 from ..data.table import TokenTable, join_tables
 from ..features.agreement import with_agreement
@@ -17,7 +18,7 @@ from ..features.crf import Crf
 from ..features.labels import Labels
 from ..features.templates import Group
 from ..rng import seeded_each
-from ..settings.sections import CrfSettings, JointSettings, NerLdaSettings
+from ..settings.sections import CrfSettings, DecodingSettings, JointSettings, NerLdaSettings
 from ..topics.fitting import fit_ner_lda as fit_topic_model
 from ..topics.model import TopicModel
 from .parts import Prediction
@@ -69,19 +70,19 @@ def decoded(
     topic_scores: Doubles | None,
     table: TokenTable,
     joint: JointSettings,
-    agreement: float,
+    decoding: DecodingSettings,
     seed: int,
 ) -> tuple[Chain, Ints]:
     """The chain of the whole system, and the path chosen on it."""
     has_product = topic_scores is not None and joint.gamma < 1
     whole = chain if topic_scores is None else chain.weighted_product(topic_scores, joint.gamma)
-    whole = with_agreement(whole.constrained(labels.constraints), labels, table, agreement)
+    whole = with_agreement(whole.constrained(labels.constraints), labels, table, decoding.agreement)
+    if decoding.threshold is not None:
+        return whole, likely_path(whole, *labels.by_type, decoding.threshold)
     if not has_product or joint.decoder == "viterbi":
         return whole, whole.best_path()
-    start, states = (
-        chain.constrained(labels.constraints).best_path(),
-        seeded_each(seed, table.sentences()),
-    )
+    start = chain.constrained(labels.constraints).best_path()
+    states = seeded_each(seed, table.sentences())
     return whole, annealed_path(whole, start, joint.annealing_sweeps, states)
 
 

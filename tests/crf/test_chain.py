@@ -8,6 +8,7 @@ from scipy.special import logsumexp, softmax
 from blindner.arrays import starts_of
 from blindner.crf.annealing import annealed_path, sweep
 from blindner.crf.chain import Chain
+from blindner.crf.segments import likely_path
 from blindner.data.schemes import to_spans
 from blindner.features.labels import Labels
 from blindner.rng import seeded_each
@@ -29,6 +30,19 @@ def well_formed_paths(unary, transitions, labels):
     paths, scores = path_scores(unary, transitions)
     good = [not to_spans([labels.tags[y] for y in path])[1] for path in paths]
     return paths[good], scores[good]
+
+
+def entity_chances(unary, transitions, labels):
+    """Each entity's probability, and the labels that show it."""
+    paths, scores = well_formed_paths(unary, transitions, labels)
+    chances, shown_by = Counter(), {}
+    for path, chance in zip(paths, softmax(scores), strict=True):
+        spans = to_spans([labels.tags[y] for y in path])[0]
+        assert labels.spans(path) == spans
+        for span in spans:
+            chances[span] += chance
+            shown_by[span] = path[span.start : span.end]
+    return chances, shown_by
 
 
 def assert_equals_enumeration(chain, enumerate_sentence):
@@ -66,14 +80,7 @@ def test_an_entitys_probability_equals_enumeration(labels):
     free = random_chain(3, len(labels.tags))
     chain, checked = free.constrained(labels.constraints), 0
     for a, b in pairwise(free.sentence_starts):
-        paths, scores = well_formed_paths(free.unary[a:b], free.transitions, labels)
-        chances, shown_by = Counter(), {}
-        for path, chance in zip(paths, softmax(scores), strict=True):
-            spans = to_spans([labels.tags[y] for y in path])[0]
-            assert labels.spans(path) == spans
-            for span in spans:
-                chances[span] += chance
-                shown_by[span] = path[span.start : span.end]
+        chances, shown_by = entity_chances(free.unary[a:b], free.transitions, labels)
         for span, chance in chances.items():
             found = chain.segment_probability(a + span.start, shown_by[span], ~labels.continues)
             assert found == pytest.approx(chance)
@@ -104,3 +111,20 @@ def test_annealing_ends_in_a_local_optimum_that_is_mostly_the_best():
         paths, scores = path_scores(unary, chain.transitions)
         moves = (paths != own).sum(axis=1)
         assert scores[moves == 0] >= scores[moves == 1].max()
+
+
+@pytest.mark.parametrize("labels", [BIO, NO_INSIDE])
+@pytest.mark.parametrize("threshold", [0.05, 0.4])
+def test_threshold_decoding_takes_the_likeliest_entities_that_fit(labels, threshold):
+    free = random_chain(4, len(labels.tags), lengths=LENGTHS * 5)
+    path = likely_path(free.constrained(labels.constraints), *labels.by_type, threshold)
+    assert path.any()
+    for a, b in pairwise(free.sentence_starts):
+        chances, _ = entity_chances(free.unary[a:b], free.transitions, labels)
+        expected = []
+        for span, chance in chances.most_common():
+            if chance > threshold and all(
+                s.end <= span.start or span.end <= s.start for s in expected
+            ):
+                expected.append(span)
+        assert labels.spans(path[a:b]) == sorted(expected)

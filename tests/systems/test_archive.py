@@ -151,11 +151,11 @@ def test_mutated_bytes(path):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("variant", ["soft", "gibbs"])
+@pytest.mark.parametrize("variant", ["soft", "gibbs", "robust", "every group"])
 def test_mutated_arrays(tmp_path, variant):
     path, draw, outcomes = saved(variant, tmp_path), random.Random(0), set()
     files = members(path)
-    for name in list(files)[1:]:
+    for name in filter(files.get, list(files)[1:]):
         path.write_bytes(zipped({**files, name: with_bytes_changed(files[name], draw)}))
         outcomes.add(works(path))
     assert outcomes == {True, False}
@@ -188,7 +188,7 @@ def mutate(index, draw):
         node[key] = draw.choice(ODD_VALUES)
 
 
-@pytest.mark.parametrize("variant", ["soft", "gibbs"])
+@pytest.mark.parametrize("variant", ["soft", "gibbs", "robust", "every group"])
 def test_mutated_contents(tmp_path, variant):
     path, draw, outcomes = saved(variant, tmp_path), random.Random(0), set()
     data = path.read_bytes()

@@ -74,8 +74,10 @@ def test_without_a_text_offsets_slice_the_joined_tokens():
 def test_confidence_is_the_share_of_all_well_formed_paths(monkeypatch, variant):
     seen, decoded = [], stages.decoded
     monkeypatch.setattr(stages, "decoded", lambda *given: seen.append(given) or decoded(*given))
-    [(document, found)] = results(fitted(variant), [SHORT])
-    [(chain, labels, topic_scores, _, joint, *_)] = seen
+    model = fitted(variant)
+    [(document, found)] = results(model, [SHORT])
+    # No word of SHORT is repeated, so agreement within the document adds nothing.
+    chain, labels, topic_scores, _, joint, *_ = seen[-1]
     gamma = 1 if topic_scores is None else joint.gamma
     unary = gamma * chain.unary + (0 if topic_scores is None else (1 - gamma) * topic_scores)
     mass, total = dict.fromkeys(document.sentences[0].spans, 0.0), 0.0

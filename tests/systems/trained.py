@@ -8,6 +8,7 @@ from functools import cache
 import blindner
 from blindner import Corpus, Document, Sentence
 from blindner.catalog import sample_text
+from tests.resources import every_group, hub_model, vector_file
 
 _TINY = {"crf.max_iterations": 30, "topics.sweeps": 6}
 _LDA = {"lda.topics": 3, "lda.sweeps": 10}
@@ -20,6 +21,8 @@ VARIANTS = {
     "crf-lda-ext": ("crf-lda-ext", _LDA),
     "joint": ("joint", _JOINT),
     "gibbs": ("joint", {**_JOINT, "joint.decoder": "gibbs", "joint.annealing_sweeps": 10}),
+    "robust": ("robust", {}),
+    "every group": ("robust", {"lda.sweeps": 10}),
 }
 TEXT = "Maria Lopez 😀 flew from Dublin\r\nto Leeds.\r\n\r\nShe met Hugh Doyle in Lisbon."
 # Every model is trained on these two, so that tests can rely on what it finds in them.
@@ -38,9 +41,13 @@ def documents(split):
 @cache
 def fitted(variant):
     system, settings = VARIANTS[variant]
-    external = sample_text() if system == "crf-lda-ext" else None
+    settings = _TINY | settings | (every_group() if variant == "every group" else {})
+    outside = {
+        "external": sample_text(),
+        "vectors": hub_model() if variant == "robust" else vector_file(),
+    }
     corpus = Corpus([*documents("dev"), Document(_TAUGHT * 2, domain="news", split="dev")])
-    return blindner.train(corpus, system, settings=_TINY | settings, external=external, jobs=1)
+    return blindner.train(corpus, system, settings=settings, **outside, jobs=1)
 
 
 def saved(variant, folder):

@@ -1,0 +1,111 @@
+"""Fitting, tagging and the whole tuned table, beside sklearn-crfsuite.
+
+    python benchmarks/crf.py CORPUS TARGET [--table EXTERNAL]
+
+--table adds the first paper's table against a bare sklearn-crfsuite fit for every domain.
+"""
+
+from __future__ import annotations
+
+import argparse
+import resource
+import subprocess
+import sys
+from bisect import bisect_left
+from pathlib import Path
+from typing import Any
+
+import peer
+from common import all_but, annotated, crf_problem, timed
+
+import blindner
+from blindner import Corpus
+from blindner.crf.design import Weights
+from blindner.crf.native import trainer
+from blindner.features.crf import Crf
+from blindner.report.layout import text_table
+from blindner.settings.sections import CrfSettings
+from blindner.systems.parts import Prediction
+
+
+def compare_fits(corpus: Corpus, target: str, peer_seconds: float, model: Any) -> None:
+    gold_documents = corpus.domain(target)
+    encoder, labels, design, gold = crf_problem(all_but(corpus, target))
+    last = model.training_log_.last_iteration
+
+    def fit(settings: CrfSettings, threads: int) -> Weights:
+        return trainer.train(design, gold, len(labels.tags), settings, threads)
+
+    def row(name: str, settings: CrfSettings, threads: int) -> list[str]:
+        seconds, weights = timed(lambda: fit(settings, threads), repeats=3)
+        chain = Crf(encoder, labels, weights).chain(annotated(gold_documents))
+        spans = labels.spans(chain.constrained(labels.constraints).best_path())
+        f1 = blindner.score(gold_documents, Prediction(spans).applied_to(gold_documents)).f1
+        figures = (seconds, peer_seconds / seconds, weights.loss, f1)
+        return [name, str(weights.iterations), *(f"{figure:.2f}" for figure in figures)]
+
+    def reaches(iterations: int) -> bool:
+        loss: float = fit(CrfSettings(max_iterations=iterations, tolerance=0), 2).loss
+        return bool(loss <= last["loss"])
+
+    steps = range(20, 420, 20)
+    needed = steps[min(bisect_left(steps, True, key=reaches), len(steps) - 1)]
+    same_loss = CrfSettings(max_iterations=needed, tolerance=0)
+    tagged = peer.with_spans(gold_documents, peer.tag(model, gold_documents))
+    figures = (peer_seconds, 1, last["loss"], blindner.score(gold_documents, tagged).f1)
+    rows = [
+        ["sklearn-crfsuite", str(last["num"]), *(f"{figure:.2f}" for figure in figures)],
+        row("native, to that loss", same_loss, 1),
+        row("native, to that loss, two threads", same_loss, 2),
+        row("native, default tolerance", CrfSettings(), 1),
+    ]
+    header = [f"Fit on {len(gold):,} tokens", "Iterations", "Seconds", "Speed-up", "Loss", "F1"]
+    print(text_table(header, rows), end="\n\n", flush=True)
+
+
+def compare_tagging(corpus: Corpus, target: str, model: Any) -> None:
+    documents = corpus.domain(target)
+    tokens = sum(document.token_count for document in documents)
+    ours = blindner.train(Corpus(tuple(all_but(corpus, target))), "crf", jobs=1)
+    seconds = {
+        "sklearn-crfsuite": timed(lambda: peer.tag(model, documents), repeats=7)[0],
+        "blindner": timed(lambda: ours.predict(documents), repeats=7)[0],
+    }
+    rows = [
+        [name, f"{tokens / own:,.0f}", f"{seconds['sklearn-crfsuite'] / own:.1f}"]
+        for name, own in seconds.items()
+    ]
+    print(text_table([f"Tagging {tokens:,} tokens", "Tokens/s", "Speed-up"], rows), end="\n\n")
+
+
+def whole_table(corpus: str, external: str) -> tuple[float, float]:
+    """Seconds, and the peak megabytes of its largest process."""
+    program = str(Path(sys.executable).with_name("blindner"))
+    command = [program, "lodo", corpus, "--external", external, "--jobs", "2"]
+    seconds, _ = timed(lambda: subprocess.run(command, check=True, stderr=subprocess.DEVNULL))
+    return seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus")
+    parser.add_argument("target")
+    parser.add_argument("--table", metavar="EXTERNAL")
+    given = parser.parse_args()
+    # First, while this process is small: a child's peak memory starts from its parent's.
+    table = whole_table(given.corpus, given.table) if given.table else None
+    corpus = blindner.load_corpus(given.corpus)
+    seconds, model = peer.fit(all_but(corpus, given.target))
+    compare_fits(corpus, given.target, seconds, model)
+    compare_tagging(corpus, given.target, model)
+    if table:
+        others = (name for name in corpus.domains if name != given.target)
+        seconds += sum(peer.fit(all_but(corpus, name))[0] for name in others)
+        print(f"The tuned table: {table[0]:.0f} s, and {table[1]:.0f} MB in its largest process.")
+        print(
+            f"{len(corpus.domains)} bare fits: {seconds:.0f} s, {seconds / table[0]:.1f}× as long."
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+import operator
+import os
+
+import pytest
+
+from blindner import BlindnerError, BlindnerWarning
+from blindner.errors import InputError, warn
+from blindner.experiment.scheduler import scheduler
+from blindner.tasks import Given, Task
+
+
+def results(jobs, *tasks):
+    with scheduler(jobs) as own:
+        found = {task.key: value for task, value in own.run({"all": tasks})}
+    return [found[task.key] for task in tasks]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_graph_gives_what_plain_calls_give(jobs):
+    fibonacci = [Given(0, "zero"), Given(1, "one")]
+    for _ in range(30):
+        fibonacci.append(Task(operator.add, *fibonacci[-2:]))
+    total = Task(sum, [*fibonacci[:5], 100])
+    assert results(jobs, fibonacci[30], fibonacci[10], total) == [832040, 55, 107]
+
+
+def test_only_a_task_that_is_alone_gets_every_core():
+    def threads_of(*_, threads):
+        return threads
+
+    side_by_side = [Task(threads_of, n, threaded=True) for n in range(2)]
+    last = Task(threads_of, side_by_side, threaded=True)
+    assert results(2, *side_by_side, last) == [1, 1, 2]
+
+
+def test_a_workers_warnings_and_errors_reach_the_caller():
+    def fail():
+        raise InputError("Bad.", "file", 3)
+
+    with pytest.warns(BlindnerWarning, match="Careful"):
+        results(2, Task(warn, "Careful."))
+    with pytest.raises(InputError, match="file, line 3: Bad"):
+        results(2, Task(fail))
+
+
+def test_a_worker_that_dies_gives_a_clear_error():
+    with pytest.raises(BlindnerError, match="worker process died"):
+        results(2, Task(os._exit, 1))

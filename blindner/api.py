@@ -12,6 +12,7 @@ from .data.options import ReadOptions
 from .errors import BlindnerError, warn
 from .experiment.ablation import variants
 from .experiment.lodo import Plan, run_lodo
+from .experiment.runner import Execution
 from .experiment.scheduler import Progress
 from .experiment.study import PathLike, Request, Study
 from .experiment.training import run_training
@@ -34,6 +35,7 @@ class Shared(TypedDict, total=False):
     options: how to read the corpus, where detection is not enough.
     seed: one seed gives one result, whatever `jobs` is.
     jobs: the cores to use; by default all.
+    scheduler: the address of a dask.distributed scheduler, whose workers do the work.
     progress: called with the name of a piece of work, its finished steps and all its steps.
     """
 
@@ -46,6 +48,7 @@ class Shared(TypedDict, total=False):
     options: ReadOptions | None
     seed: int
     jobs: int | None
+    scheduler: str | None
     progress: Progress | None
 
 
@@ -80,7 +83,7 @@ def lodo(
         seeds=seeds,
         in_domain=in_domain,
     )
-    return _run(study, plan, out, overwrite, shared)
+    return Report(run_lodo(study, plan, _execution(shared, out, overwrite)))
 
 
 def ablate(
@@ -112,13 +115,13 @@ def ablate(
         targets=_names(targets),
         seeds=seeds,
     )
-    return _run(study, plan, out, overwrite, shared)
+    return Report(run_lodo(study, plan, _execution(shared, out, overwrite)))
 
 
 def train(corpus: Corpus | PathLike, system: str = "crf", **shared: Unpack[Shared]) -> Model:
     """Tune `system` as lodo does, then fit it on every document of the corpus."""
     study = _study(corpus, shared, [system])
-    return run_training(study, system, shared.get("jobs"), shared.get("progress"))
+    return run_training(study, system, _execution(shared))
 
 
 def _study(corpus: Corpus | PathLike | None, shared: Shared, systems: Sequence[str]) -> Study:
@@ -140,10 +143,14 @@ def _study(corpus: Corpus | PathLike | None, shared: Shared, systems: Sequence[s
     return Study(request, systems)
 
 
-def _run(study: Study, plan: Plan, out: PathLike | None, overwrite: bool, shared: Shared) -> Report:
-    folder = None if out is None else Path(out)
-    jobs, progress = shared.get("jobs"), shared.get("progress")
-    return Report(run_lodo(study, plan, jobs, folder, overwrite, progress))
+def _execution(shared: Shared, out: PathLike | None = None, overwrite: bool = False) -> Execution:
+    return Execution(
+        jobs=shared.get("jobs"),
+        scheduler=shared.get("scheduler"),
+        progress=shared.get("progress"),
+        out=None if out is None else Path(out),
+        overwrite=overwrite,
+    )
 
 
 def _names(given: Sequence[str] | None) -> list[str] | None:

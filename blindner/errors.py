@@ -30,6 +30,10 @@ class InputError(BlindnerError):
         return f"{os.fspath(self.path)}{line}: {self.problem}"
 
 
+class ResourceError(BlindnerError):
+    """The disk or the cluster cannot serve the run, so no task could."""
+
+
 class BlindnerWarning(UserWarning):
     """Something that was repaired or left out, or that weakens a result."""
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from .errors import BlindnerError, InputError
+from .errors import BlindnerError, InputError, ResourceError
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def writing_to(target: object) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise BlindnerError(f"Cannot write {target}: {error.strerror or error}.") from error
+        raise ResourceError(f"Cannot write {target}: {error.strerror or error}.") from error
 
 
 @contextmanager

@@ -15,7 +15,8 @@ class Task(Generic[Result]):
     """function(*arguments), where an argument may be a task or a list that holds tasks.
 
     The key covers the function, the arguments and the source of this package. A task with a
-    `label` takes long enough to show as progress; a `threaded` one is also passed `threads`.
+    `label` takes long enough to show as progress, and to be saved for a run that resumes if its
+    function is annotated to return a dataclass. A `threaded` one is also passed `threads`.
     """
 
     def __init__(
@@ -29,7 +30,7 @@ class Task(Generic[Result]):
         self.label, self.threaded = label, threaded
         self.inputs: tuple[Task[Any], ...] = tuple(_tasks_in(list(arguments)))
         name = f"{function.__module__}.{function.__qualname__}"
-        self.key = digest(_source_digest(), name, _describe(list(arguments)))
+        self.key = digest(source_digest(), name, _describe(list(arguments)))
 
 
 class Given(Task[Result]):
@@ -38,6 +39,17 @@ class Given(Task[Result]):
     def __init__(self, value: Result, fingerprint: str) -> None:
         self.value, self.inputs, self.label = value, (), ""
         self.key = digest("given", fingerprint)
+
+    @staticmethod
+    def in_place_of(task: Task[Any], value: Any) -> Given[Any]:
+        """A task's result from an earlier run."""
+        given = Given(value, "")
+        given.key = task.key
+        return given
+
+
+class LocalFiles(Given[Result]):
+    """A value that names files on this machine. A task that takes one runs here."""
 
 
 def digest(*parts: str) -> str:
@@ -76,6 +88,6 @@ def _describe(argument: object) -> str:
 
 
 @cache
-def _source_digest() -> str:
+def source_digest() -> str:
     files = sorted(Path(__file__).parent.rglob("*.py"))
     return digest(*(file.read_text("utf-8") for file in files))

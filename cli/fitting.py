@@ -42,6 +42,7 @@ _SHARED = (
     click.option("--grid", **_PAIRS, metavar="KEY=A,B", help="Tune a setting on source data."),
     click.option("--seed", type=int, default=0, help="One seed gives one result; 0 by default."),
     click.option("--jobs", type=click.IntRange(min=1), help="Cores to use; all by default."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
     read_options,
 )
 

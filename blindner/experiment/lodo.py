@@ -9,7 +9,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
-from ..data.document import Document
 from ..diagnostics import corpus_warnings
 from ..errors import BlindnerError, unknown_name, warn
 from ..evaluation import Counts, compare_systems, count_spans
@@ -19,9 +18,8 @@ from ..systems.recipes import Recipe
 from ..tasks import Task, digest, upstream
 from .protocol import Domain, Fold, blind_fold, documents_of, domains_of, in_domain_fold
 from .results import Gap, Outcome, Results, Setup
-from .runfolder import RunFolder
-from .runner import Runner
-from .scheduler import Progress, scheduler
+from .runfolder import Tagged, file_names
+from .runner import Execution, Runner, running
 from .signature import signature
 from .study import Study, on_behalf_of
 from .tuning import Tuning
@@ -59,7 +57,7 @@ class _Job:
         tasks = (*self.tuning.tests, *self.finals.values(), *(p.labelled for p in fold.target))
         self.key = digest(system, domain.name, str(seed), *(task.key for task in tasks))
 
-    def tagged(self, prediction: Prediction) -> tuple[Sequence[Document], Sequence[Document]]:
+    def tagged(self, prediction: Prediction) -> Tagged:
         """The gold and the predicted documents, in the corpus's order."""
         gold = documents_of(self.fold.target)
         predicted = prediction.applied_to(gold)
@@ -68,14 +66,7 @@ class _Job:
         return self.domain.documents, self.domain.in_corpus_order(predicted)
 
 
-def run_lodo(
-    study: Study,
-    plan: Plan,
-    jobs: int | None,
-    out: Path | None,
-    overwrite: bool,
-    progress: Progress | None,
-) -> Results:
+def run_lodo(study: Study, plan: Plan, execution: Execution) -> Results:
     if plan.baseline not in plan.recipes:
         raise unknown_name("baseline", plan.baseline, plan.recipes)
     if plan.seeds < 1:
@@ -92,31 +83,38 @@ def run_lodo(
         for seed in seeds
     ]
     study.resources.warn_of_unused_plugins()
-    folder = None if out is None else RunFolder(out)
-    if folder:
-        folder.claim({job.key for job in work}, overwrite)
+    with running(execution, {job.key for job in work}) as runner:
+        return _carry_out(study, plan, domains, work, runner)
+
+
+def _carry_out(
+    study: Study, plan: Plan, domains: dict[str, Domain], work: list[_Job], runner: Runner
+) -> Results:
+    seeds = list(dict.fromkeys(job.seed for job in work))
+    targets = list(dict.fromkeys(job.domain.name for job in work))
     warnings = corpus_warnings(study.corpus)
     for message in warnings:
         warn(message)
 
     finals = [task for job in work for task in job.finals.values()]
-    with scheduler(jobs, progress) as tasks:
-        runner = Runner(tasks, folder)
-        warnings += runner.external_warnings(finals, [p for n in targets for p in domains[n].parts])
-        tests: dict[str, list[Task[list[float]]]] = defaultdict(list)
-        predictions: dict[str, list[Task[Prediction]]] = defaultdict(list)
-        for job in work:
-            tests[f"{job.domain.name}: tuning"] += job.tuning.tests
-        scores = runner.results(tests, list[float], retain=upstream(finals))
-        chosen = {job.key: job.finals[repr(job.tuning.best(scores).choice)] for job in work}
-        for job in work:
-            predictions[f"{job.domain.name}: fitting"].append(chosen[job.key])
-        found = runner.results(predictions, Prediction)
-    if reused := sum(task.key in runner.reused for task in chosen.values()):
-        warn(f"{out} already held {reused} of these {len(work)} results, which were reused.")
+    warnings += runner.external_warnings(finals, [p for n in targets for p in domains[n].parts])
+    tests: dict[str, list[Task[list[float]]]] = defaultdict(list)
+    predictions: dict[str, list[Task[Prediction]]] = defaultdict(list)
+    for job in work:
+        tests[f"{job.domain.name}: tuning"] += job.tuning.tests
+    scores = runner.results(tests, list[float], retain=upstream(finals))
+    runner.raise_any_failure()
+    chosen = {job.key: job.finals[repr(job.tuning.best(scores).choice)] for job in work}
+    for job in work:
+        predictions[f"{job.domain.name}: fitting"].append(chosen[job.key])
+    found = runner.results(predictions, Prediction)
+    runner.raise_any_failure()
+    if runner.folder and (reused := sum(task.key in runner.reused for task in chosen.values())):
+        held = f"{reused} of these {len(work)} results"
+        warn(f"{runner.folder.path} already held {held}, which were reused.")
 
-    by_key = {job.key: job for job in work}
-    counts = {job.key: count_spans(*job.tagged(found[chosen[job.key].key])) for job in work}
+    tagged = {job.key: job.tagged(found[chosen[job.key].key]) for job in work}
+    counts = {job.key: count_spans(*tagged[job.key]) for job in work}
     all_parts = [part for domain in domains.values() for part in domain.parts]
     results = Results(
         kind=plan.kind,
@@ -133,14 +131,33 @@ def run_lodo(
             _means([domains[name] for name in targets]),
         ),
         outcomes=[_outcome(job, scores, counts[job.key]) for job in work],
-        unseen_types={n: t for n, f in folds if f.target == domains[n].parts and (t := _unseen(f))},
-        warnings=[*warnings, *tasks.warnings],
+        unseen_types={
+            job.domain.name: types
+            for job in work
+            if job.setup == "blind" and (types := _unseen(job.fold))
+        },
+        warnings=[*warnings, *runner.warnings],
         signature=signature(study, *_command(plan), all_parts),
         gaps=_gaps(work, counts),
     )
-    if folder:
-        folder.write(results, lambda own: by_key[own.key].tagged(found[chosen[own.key].key]))
+    if runner.folder:
+        paths = prediction_paths(results)
+        runner.folder.write(results, {paths[key]: own for key, own in tagged.items()})
     return results
+
+
+def prediction_paths(results: Results) -> dict[str, Path]:
+    """Where in the run folder each outcome's predictions are, by its key."""
+    files = file_names(sorted({outcome.domain for outcome in results.outcomes}))
+    return {
+        own.key: Path(
+            "" if own.seed == results.seeds[0] else f"seeds/{own.seed}",
+            "predictions" if own.setup == "blind" else "in-domain",
+            own.system,
+            f"{files[own.domain]}.conll",
+        )
+        for own in results.outcomes
+    }
 
 
 def _folds(domains: dict[str, Domain], target: str, in_domain: bool) -> list[Fold]:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import importlib.util
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from ..data.corpus import Corpus
@@ -10,18 +14,61 @@ from ..data.document import Document
 from ..data.notes import Notes, summarised
 from ..data.unlabelled import ExternalText
 from ..diagnostics import external_warnings
-from ..errors import warn
+from ..errors import BlindnerError, warn
 from ..systems.parts import Part
 from ..tasks import Given, Task, upstream
+from .backend import Backend
+from .checkpoints import Checkpoints
 from .runfolder import RunFolder
-from .scheduler import Scheduler
+from .scheduler import Progress, Scheduler
+from .workers import local_backend
 
 Value = TypeVar("Value")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Execution:
+    """Where a run works and what it keeps. None of this changes a result."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: Progress | None = None
+    out: Path | None = None
+    overwrite: bool = False
+
+
+@contextmanager
+def running(execution: Execution, keys: Collection[str] = ()) -> Iterator[Runner]:
+    """Holds the run folder until the block ends. `keys` are those of the run's outcomes."""
+    folder = None if execution.out is None else RunFolder(execution.out)
+    checkpoints = None if folder is None else Checkpoints(folder.unfinished)
+    with ExitStack() as stack:
+        if folder:
+            stack.enter_context(folder.claimed(keys, execution.overwrite))
+        scheduler = Scheduler(
+            stack.enter_context(_backend(execution)), execution.progress, checkpoints
+        )
+        yield Runner(scheduler, folder)
+        if checkpoints and not scheduler.failures:
+            checkpoints.clear()
+
+
+def _backend(execution: Execution) -> AbstractContextManager[Backend]:
+    if execution.scheduler is None:
+        return local_backend(execution.jobs)
+    if importlib.util.find_spec("distributed") is None:
+        raise BlindnerError(
+            "--scheduler needs dask.distributed. In blindner's checkout: pip install '.[cluster]'"
+        )
+    from .cluster import cluster_backend
+
+    return cluster_backend(execution.scheduler)
+
+
 class Runner:
     def __init__(self, scheduler: Scheduler, folder: RunFolder | None) -> None:
-        self._scheduler, self._folder = scheduler, folder
+        self._scheduler, self.folder = scheduler, folder
+        self.warnings, self.failures = scheduler.warnings, scheduler.failures
         #: The keys of the tasks whose results were found in the run folder.
         self.reused: set[str] = set()
 
@@ -31,18 +78,32 @@ class Runner:
         kind: type[Value],
         retain: Collection[str] = (),
     ) -> dict[str, Value]:
-        """Each task's result by its key. Each is saved as soon as it is there."""
+        """Each task's result by its key, saved as soon as it is there.
+
+        A task that failed is missing, and its error is in `failures`.
+        """
         found: dict[str, Value] = {}
         for key in {task.key for tasks in work.values() for task in tasks}:
-            if self._folder and (saved := self._folder.recall(key, kind)) is not None:
+            if self.folder and (saved := self.folder.recall(key, kind)) is not None:
                 found[key] = saved
         self.reused.update(found)
         left = {name: [t for t in tasks if t.key not in found] for name, tasks in work.items()}
         for task, value in self._scheduler.run(left, retain):
             found[task.key] = value
-            if self._folder:
-                self._folder.save(task.key, value)
+            if self.folder:
+                self.folder.save(task.key, value)
         return found
+
+    def result(self, name: str, task: Task[Value]) -> Value:
+        """One result of any type, which is not saved."""
+        found = [value for _, value in self._scheduler.run({name: [task]})]
+        self.raise_any_failure()
+        value: Value = found[0]
+        return value
+
+    def raise_any_failure(self) -> None:
+        for error in self.failures.values():
+            raise error
 
     def external_warnings(self, tasks: Iterable[Task[Any]], targets: Sequence[Part]) -> list[str]:
         """Warn of what is amiss in any external text that `tasks` read, before they start."""
@@ -53,6 +114,7 @@ class Runner:
         domains, parts = [part.domain for part in targets], [part.text for part in targets]
         checks = [Task(_check_external, text, domains, parts, label="check") for text in texts]
         found = self.results({"checking the external text": checks}, list[str], needed)
+        self.raise_any_failure()
         messages = list(dict.fromkeys(message for task in checks for message in found[task.key]))
         for message in messages:
             warn(message)

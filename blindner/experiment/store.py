@@ -1,9 +1,8 @@
-"""Where the processes of one run leave results for each other, and how one task is run."""
+"""Where the processes of one run leave results for each other."""
 
 from __future__ import annotations
 
 import pickle
-import warnings
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +11,8 @@ from typing import Any
 
 import cloudpickle
 
-from ..errors import BlindnerError, BlindnerWarning
+from ..errors import ResourceError
+from .backend import substituted, with_warnings
 
 # A process keeps the values that it used last, up to this many bytes as stored.
 _REMEMBERED_BYTES = 200_000_000
@@ -30,7 +30,7 @@ class Stored:
             with self.path.open("wb") as stream:
                 cloudpickle.dump(value, stream)
         except OSError as error:
-            raise BlindnerError(
+            raise ResourceError(
                 f"Cannot write to {self.path.parent}: {error.strerror}. "
                 "Free some space, or set TMPDIR to another folder."
             ) from error
@@ -50,17 +50,10 @@ def forget_all() -> None:
     _remembered.clear()
 
 
-def substituted(argument: Any, kind: type, replacement: Callable[[Any], Any]) -> Any:
-    if isinstance(argument, list):
-        return [substituted(item, kind, replacement) for item in argument]
-    return replacement(argument) if isinstance(argument, kind) else argument
-
-
 def execute(
     function: Callable[..., Any], arguments: list[Any], named: dict[str, Any], output: Stored
 ) -> list[str]:
     """Run one task on stored inputs, store its result, and return its warnings."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", BlindnerWarning)
-        output.write(function(*substituted(arguments, Stored, Stored.read), **named))
-    return [str(warning.message) for warning in caught]
+    value, messages = with_warnings(function, substituted(arguments, Stored, Stored.read), named)
+    output.write(value)
+    return messages

@@ -7,13 +7,12 @@ from ..systems.model import Card, Model
 from ..tasks import upstream
 from ..version import __version__
 from .protocol import check_trainable, domains_of
-from .runner import Runner
-from .scheduler import Progress, scheduler
+from .runner import Execution, running
 from .study import Study, on_behalf_of
 from .tuning import Tuning
 
 
-def run_training(study: Study, system: str, jobs: int | None, progress: Progress | None) -> Model:
+def run_training(study: Study, system: str, execution: Execution) -> Model:
     recipe, seed = study.recipe(system), study.request.seed
     domains = domains_of(study.corpus, seed)
     sources = tuple(part for domain in domains.values() for part in domain.parts)
@@ -22,11 +21,12 @@ def run_training(study: Study, system: str, jobs: int | None, progress: Progress
         tuning = Tuning(recipe, sources, seed, study.resources)
         fits = [candidate.system.fit(sources) for candidate in tuning.candidates]
     study.resources.warn_of_unused_plugins()
-    with scheduler(jobs, progress) as tasks:
-        runner = Runner(tasks, None)
+    with running(execution) as runner:
         runner.external_warnings(fits, ())
-        best = tuning.best(runner.results({"tuning": tuning.tests}, list[float], upstream(fits)))
-        [(_, tagger)] = tasks.run({"fitting": [best.system.fit(sources)]})
+        scores = runner.results({"tuning": tuning.tests}, list[float], upstream(fits))
+        runner.raise_any_failure()
+        best = tuning.best(scores)
+        tagger = runner.result("fitting", best.system.fit(sources))
     settings = changed(recipe.settings, best.choice)
     card = Card(
         system=system,

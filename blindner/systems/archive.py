@@ -42,14 +42,15 @@ _DAMAGE = (
 Tree = TypeVar("Tree")
 
 
-def write_archive(tree: object, path: str | os.PathLike[str]) -> None:
+def write_archive(tree: object, path: str | os.PathLike[str], compressed: bool = True) -> None:
+    method = zipfile.ZIP_DEFLATED if compressed else zipfile.ZIP_STORED
     arrays: list[np.ndarray] = []
     index = {"format": FORMAT, "version": VERSION, "model": _plain(tree, arrays)}
     with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
 
         def add(name: str, data: bytes) -> None:
             # ZipInfo has a fixed date, so equal models give equal files.
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
+            archive.writestr(zipfile.ZipInfo(name), data, method, compresslevel=1)
 
         add(_INDEX, json.dumps(index, allow_nan=False).encode())
         for number, array in enumerate(arrays):

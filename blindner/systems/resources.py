@@ -17,7 +17,7 @@ from ..features.templates import Group
 from ..files import content_digest
 from ..lexicons.sources import DEFAULT_VECTORS, VectorSource, locate_vectors
 from ..settings.sections import Settings
-from ..tasks import Given, Task, digest
+from ..tasks import Given, LocalFiles, Task, digest
 from .parts import Part
 
 
@@ -41,7 +41,7 @@ class Resources:
         return self.digests[str(path)]
 
     def file(self, path: str | Path) -> Task[Path]:
-        return Given(Path(path).absolute(), digest(Path(path).name, self.fingerprint(path)))
+        return LocalFiles(Path(path).absolute(), digest(Path(path).name, self.fingerprint(path)))
 
     def external_text(self, settings: Settings, seed: int) -> Given[ExternalText]:
         if self.external is None:
@@ -58,14 +58,14 @@ class Resources:
         if text not in self._checked:
             text.check()
             self._checked.add(text)
-        return Given(text, digest("external", self.fingerprint(self.external), repr(options)))
+        return LocalFiles(text, digest("external", self.fingerprint(self.external), repr(options)))
 
     def vector_source(self) -> Task[VectorSource]:
         if self._vector_source is None:
             name = self.vectors or DEFAULT_VECTORS
             source = locate_vectors(name)
             self.digests[name] = digest(*map(content_digest, source.files))
-            self._vector_source = Given(source, digest(source.kind, self.digests[name]))
+            self._vector_source = LocalFiles(source, digest(source.kind, self.digests[name]))
         return self._vector_source
 
     def spacy_tagger(self, pipeline: str) -> str:

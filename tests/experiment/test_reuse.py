@@ -7,7 +7,7 @@ import pytest
 import blindner
 from blindner import BlindnerError
 from blindner.catalog import sample_text
-from blindner.experiment import scheduler
+from blindner.experiment import workers
 from blindner.experiment.store import execute
 from tests.resources import TINY, small_corpus, vector_file
 
@@ -27,7 +27,7 @@ def lodo(monkeypatch, tmp_path):
         blindner.lodo(small_corpus(), systems, **rest)
         return calls
 
-    monkeypatch.setattr(scheduler, "execute", counting)
+    monkeypatch.setattr(workers, "execute", counting)
     return run
 
 

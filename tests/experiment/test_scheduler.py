@@ -5,13 +5,16 @@ import pytest
 
 from blindner import BlindnerError, BlindnerWarning
 from blindner.errors import InputError, warn
-from blindner.experiment.scheduler import scheduler
+from blindner.experiment.scheduler import Scheduler
+from blindner.experiment.workers import local_backend
 from blindner.tasks import Given, Task
 
 
 def results(jobs, *tasks):
-    with scheduler(jobs) as own:
-        found = {task.key: value for task, value in own.run({"all": tasks})}
+    """Each task's value, or its error."""
+    with local_backend(jobs) as backend:
+        own = Scheduler(backend)
+        found = {task.key: value for task, value in own.run({"all": tasks})} | own.failures
     return [found[task.key] for task in tasks]
 
 
@@ -43,6 +46,27 @@ def test_a_workers_warnings_and_errors_reach_the_caller():
         results(2, Task(fail))
 
 
-def test_a_worker_that_dies_gives_a_clear_error():
-    with pytest.raises(BlindnerError, match="worker process died"):
-        results(2, Task(os._exit, 1))
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_failed_task_loses_only_the_tasks_that_need_it(jobs):
+    shared = Task(abs, -6)
+    failed = Task(operator.floordiv, shared, 0)
+    *lost, kept = results(jobs, failed, Task(abs, Task(abs, failed)), Task(operator.neg, shared))
+    assert [type(error) for error in lost] == [ZeroDivisionError] * 2
+    assert kept == -6
+
+
+def test_a_task_that_kills_its_worker_loses_no_other():
+    error, *others = results(2, Task(os._exit, 1), *(Task(abs, -n) for n in range(1, 9)))
+    assert isinstance(error, BlindnerError)
+    assert "worker process died" in str(error)
+    assert others == list(range(1, 9))
+
+
+def test_a_worker_that_dies_once_is_replaced(tmp_path):
+    def die_once(marker):
+        if not marker.exists():
+            marker.touch()
+            os._exit(1)
+        return "done"
+
+    assert results(2, Task(die_once, tmp_path / "marker")) == ["done"]

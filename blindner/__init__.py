@@ -44,7 +44,7 @@ __all__ = [
 
 # Each is imported on first use, so that `blindner --help` loads neither numpy nor numba.
 _MODULES = {
-    "api": ("ablate", "lodo", "train"),
+    "api": ("ablate", "lodo", "multidomain", "train"),
     "catalog": ("load_corpus",),
     "data.corpus": ("Corpus",),
     "data.document": ("Document", "Sentence", "Span"),
@@ -52,6 +52,7 @@ _MODULES = {
     "data.writing": ("write_documents",),
     "errors": ("BlindnerError", "BlindnerWarning"),
     "evaluation": ("score",),
+    "report.api": ("compare", "load_report"),
     "report.report": ("Report",),
     "systems.model": ("Entity", "Model", "load"),
 }

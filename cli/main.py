@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import warnings
 from typing import Any
 
@@ -16,6 +16,9 @@ from .terminal import plain, show_warning
 COMMANDS = (
     "lodo",
     "ablate",
+    "multidomain",
+    "report",
+    "compare",
     "train",
     "tag",
     "inspect",
@@ -31,7 +34,7 @@ class Commands(click.Group):
     """Each subcommand is the `command` of the module with its name."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return [name for name in COMMANDS if importlib.util.find_spec(f".{name}", __package__)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:

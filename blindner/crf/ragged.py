@@ -54,6 +54,22 @@ class Ragged(NamedTuple):
         return Ragged(*_transpose(self.starts, self.items, size))
 
 
+class Holders(NamedTuple):
+    """For each item that some lists hold, those lists: a transpose without its empty rows."""
+
+    items: Ints
+    lists: Ragged
+
+    @classmethod
+    def of(cls, ragged: Ragged, first: int, end: int, size: int, offset: int) -> Holders:
+        """Among lists `first` to `end`, whose numbers are shifted by `offset`."""
+        starts = ragged.starts[first : end + 1]
+        own = Ragged(starts - starts[0], ragged.items[starts[0] : starts[-1]]).transposed(size)
+        own.items[:] += first + offset
+        held = np.flatnonzero(np.diff(own.starts)).astype(np.int32)
+        return cls(held, Ragged(np.append(own.starts[held], len(own.items)), own.items))
+
+
 @kernel
 def _gather_columns(grid: Ints) -> tuple[Longs, Ints]:
     starts = np.zeros(grid.shape[1] + 1, np.int64)
@@ -115,6 +131,24 @@ def sum_rows(starts: Longs, items: Ints, table: Floats, out: Floats) -> None:
             if at < end:
                 even = even + load(table, items[at] * width + lanes)
             store(out, i * width + lanes, even + odd)
+
+
+@kernel
+def add_rows(targets: Ints, starts: Longs, items: Ints, table: Floats) -> None:
+    """table[targets[i]] += Σ table[item] over list i."""
+    width, one = table.shape[1], np.uint64(1)
+    for i in range(len(targets)):
+        for lanes in range(0, width, LANES):
+            # The loop of sum_rows. As a shared inline function, it runs at half the speed.
+            even, odd = load(table, targets[i] * width + lanes), splat(0.0)
+            at, end = np.uint64(starts[i]), np.uint64(starts[i + 1])
+            while at + one < end:
+                even = even + load(table, items[at] * width + lanes)
+                odd = odd + load(table, items[at + one] * width + lanes)
+                at += one + one
+            if at < end:
+                even = even + load(table, items[at] * width + lanes)
+            store(table, targets[i] * width + lanes, even + odd)
 
 
 @kernel

@@ -5,6 +5,7 @@ import pytest
 
 from blindner.crf import crfsuite
 from blindner.crf.chain import Chain
+from blindner.crf.native import objective as objective_module
 from blindner.crf.native import trainer
 from blindner.crf.native.forward_backward import SAFE_RANGE
 from blindner.crf.native.objective import Objective
@@ -60,6 +61,19 @@ def test_a_very_long_sentence_and_large_weights_stay_exact(state_scale, transiti
     chain = Chain(matrix @ state, transitions.astype(float), design.sentence_starts)
     expected = matrix.T @ (chain.marginals() - np.eye(5)[gold]) + 2 * C2 * state
     np.testing.assert_allclose(gradient[:-25], expected.ravel(), rtol=1e-3, atol=0.05)
+
+
+@pytest.mark.parametrize("scale", [1, 40])
+def test_the_gradient_does_not_depend_on_how_the_tokens_are_cut(monkeypatch, scale):
+    design, gold = random_problem(4, 5, [300, 7, 400, 1, 600], dense=True)
+    gradients = []
+    for tile in (2**21, 8 * 100):
+        monkeypatch.setattr(objective_module, "_TILE_VALUES", tile)
+        objective, oracle = objective_and_oracle(design, gold, 5)
+        point = np.random.default_rng(0).normal(scale=scale, size=objective.size).astype("f4")
+        gradients.append(np.zeros_like(point))
+        assert objective.evaluate(point, gradients[-1]) == pytest.approx(oracle(point), rel=1e-5)
+    np.testing.assert_allclose(*gradients, rtol=1e-4, atol=1e-3)
 
 
 def test_unregularised_training_on_separable_data_stays_finite():

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 
 from ...arrays import Doubles, Floats, Ints, Longs
 from ...jit import kernel
 from ...simd import aligned_zeros, padded
 from ..design import Design
-from ..ragged import Ragged, add_product, sum_rows
+from ..ragged import Holders, add_product, add_rows, sum_rows
 from .forward_backward import SAFE_RANGE, Blocks, in_logarithms, scaled_blocks
 from .team import Team
 
 # Penalty terms are summed over fixed stretches of the parameters.
 _STRETCH = 16_384
+# Derivatives flow back from this many of the tokens' values at a time, which stay in cache.
+_TILE_VALUES = 2**21
 # Keeps the scaling finite without a penalty.
 _LEAST_CURVATURE = 1e-3
 
@@ -41,9 +45,12 @@ class Objective:
         self._table = aligned_zeros(rows, width)
         self._slopes = aligned_zeros(rows + len(gold), width)
         self._residuals = self._slopes[rows:]
-        users = Ragged.concatenate([design.bundles, design.tokens]).transposed(rows)
-        users.items[:] += attributes
-        self._users = users
+        tile = max(1, _TILE_VALUES // width)
+        self._users = [
+            Holders.of(design.tokens, first, first + tile, rows, rows)
+            for first in range(0, len(gold), tile)
+        ]
+        self._users.append(Holders.of(design.bundles, 0, rows - attributes, attributes, attributes))
         self._transposed = [np.ascontiguousarray(block.values.T) for block in design.dense]
         self._losses = np.zeros(len(self._blocks.starts) - 1)
         self._pairs = np.zeros((len(self._losses), label_count, label_count))
@@ -51,6 +58,7 @@ class Objective:
         inner = np.flatnonzero(self._blocks.positions)
         self._gold_pairs = np.zeros((label_count, label_count))
         np.add.at(self._gold_pairs, (gold[inner - 1], gold[inner]), 1)
+        self._expected_pairs = self._gold_pairs
         self._cells = self._free_cells(all_pairs)
         self.size = len(self._cells) + label_count**2
         self._penalties = np.full(self.size, transition_penalty, np.float32)
@@ -80,6 +88,7 @@ class Objective:
         self._score_bundles()
         passes = self._scaled if np.ptp(transitions) <= SAFE_RANGE else self._logarithmic
         loss, pairs = passes(transitions)
+        self._expected_pairs = pairs
         self._flow_back(self._transposed)
 
         cells, flat, costs = self._cells, self._slopes.ravel(), np.zeros(self._stretches)
@@ -101,7 +110,9 @@ class Objective:
         _to_variances(self._residuals.ravel())
         self._flow_back([np.square(values) for values in self._transposed])
         by_label = np.einsum("tl->l", self._residuals)[: self._labels]
-        pairs = np.minimum(np.minimum.outer(by_label, by_label), self._gold_pairs + 1)
+        # By its gold count alone, an unused transition looks slack and is thrown out of range.
+        counts = np.maximum(self._gold_pairs, self._expected_pairs) + 1
+        pairs = np.minimum(np.minimum.outer(by_label, by_label), counts)
         data = np.concatenate((self._slopes.ravel()[self._cells], pairs.ravel()), dtype=np.float32)
         prior = np.maximum(2 * self._penalties, _LEAST_CURVATURE)
         return np.reciprocal(np.sqrt(prior * (prior + data))).astype(np.float32, copy=False)
@@ -109,6 +120,12 @@ class Objective:
     def _sum(self, starts: Longs, items: Ints, table: Floats, out: Floats) -> None:
         self._team.share_by_cost(
             lambda a, b: sum_rows(starts[a : b + 1], items, table, out[a:b]), starts - starts[0]
+        )
+
+    def _add(self, holders: Holders) -> None:
+        rows, (starts, items) = holders
+        self._team.share_by_cost(
+            lambda a, b: add_rows(rows[a:b], starts[a : b + 1], items, self._slopes), starts
         )
 
     def _multiply(self, values: Floats, table: Floats, out: Floats) -> None:
@@ -121,10 +138,10 @@ class Objective:
             self._multiply(block.values, self._table[block.attributes], bundles[block.bundles])
 
     def _flow_back(self, transposed: list[Floats]) -> None:
-        attributes, (starts, items) = self._design.attribute_count, self._users
-        bundles = self._slopes[attributes : self._design.row_count]
-        self._sum(starts[attributes:], items, self._slopes, bundles)
-        self._sum(starts[: attributes + 1], items, self._slopes, self._slopes)
+        self._slopes[: self._design.row_count] = 0
+        for holders in self._users:
+            self._add(holders)
+        bundles = self._slopes[self._design.attribute_count : self._design.row_count]
         for block, values in zip(self._design.dense, transposed, strict=True):
             self._multiply(values, bundles[block.bundles], self._slopes[block.attributes])
 
@@ -145,9 +162,14 @@ class Objective:
 
     def _logarithmic(self, transitions: Doubles) -> tuple[float, Doubles]:
         self._sum(*self._design.tokens, self._table, self._residuals)
-        unary = self._residuals[:, : self._labels].astype(np.float64)
-        starts = self._design.sentence_starts
-        return in_logarithms(unary, transitions, starts, self._gold, self._residuals)
+        starts, loss, pairs = self._design.sentence_starts, 0.0, np.zeros_like(transitions)
+        for first, end in pairwise(self._blocks.starts):
+            own = starts[np.searchsorted(starts, first) : np.searchsorted(starts, end) + 1] - first
+            residuals = self._residuals[first:end]
+            unary = residuals[:, : self._labels].astype(np.float64)
+            found = in_logarithms(unary, transitions, own, self._gold[first:end], residuals)
+            loss, pairs = loss + found[0], pairs + found[1]
+        return loss, pairs
 
 
 @kernel

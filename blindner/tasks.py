@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Container, Iterable, Iterator
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 Result = TypeVar("Result", covariant=True)
+OnStep = Callable[[int, int], None]
+#: Who hears of the running task's progress.
+listener: ContextVar[OnStep | None] = ContextVar("listener", default=None)
 
 
 class Task(Generic[Result]):
@@ -50,6 +54,12 @@ class Given(Task[Result]):
 
 class LocalFiles(Given[Result]):
     """A value that names files on this machine. A task that takes one runs here."""
+
+
+def report_progress(done: int, total: int) -> None:
+    """A long task may call this as it goes, and is then shown under its label."""
+    if (tell := listener.get()) is not None:
+        tell(done, total)
 
 
 def digest(*parts: str) -> str:

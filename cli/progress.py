@@ -47,11 +47,9 @@ def _bars() -> Iterator[Callable[[str, int, int], None]]:
 
         def update(name: str, done: int, total: int) -> None:
             if name not in ids:
-                # A new stage takes the place of the finished one.
-                if bars.finished:
-                    for task in bars.task_ids:
-                        bars.remove_task(task)
                 ids[name] = bars.add_task(plain(name), total=total)
-            bars.update(ids[name], completed=done)
+            bars.update(ids[name], completed=done, total=total)
+            if done == total:
+                bars.remove_task(ids.pop(name))
 
         yield update

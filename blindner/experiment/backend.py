@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import Any, Protocol
 
 from ..errors import BlindnerWarning
-from ..tasks import Given, Task
+from ..tasks import Given, OnStep, Task, listener
 
 
 class Backend(Protocol):
@@ -19,8 +19,11 @@ class Backend(Protocol):
 
     def put(self, given: Given[Any]) -> None: ...
 
-    def start(self, task: Task[Any], alone: bool) -> Future[list[str]]:
+    def start(self, task: Task[Any], alone: bool, on_step: OnStep) -> Future[list[str]]:
         """Run a task whose inputs are held, and hold its result. The future has its warnings."""
+
+    def poll(self) -> None:
+        """Pass on what the running tasks have reported."""
 
     def get(self, key: str) -> Any: ...
 
@@ -34,11 +37,18 @@ def substituted(argument: Any, kind: type, replacement: Callable[[Any], Any]) ->
 
 
 def with_warnings(
-    function: Callable[..., Any], arguments: list[Any], named: dict[str, Any]
+    function: Callable[..., Any],
+    arguments: list[Any],
+    named: dict[str, Any],
+    on_step: OnStep | None = None,
 ) -> tuple[Any, list[str]]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", BlindnerWarning)
-        value = function(*arguments, **named)
+    token = listener.set(on_step)
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", BlindnerWarning)
+            value = function(*arguments, **named)
+    finally:
+        listener.reset(token)
     return value, [str(own.message) for own in caught if own.category is BlindnerWarning]
 
 

@@ -16,7 +16,7 @@ import distributed
 from threadpoolctl import threadpool_limits
 
 from ..errors import BlindnerError, ResourceError, warn
-from ..tasks import Given, LocalFiles, Task, source_digest
+from ..tasks import Given, LocalFiles, OnStep, Task, source_digest
 from .backend import Backend, run_here, substituted, with_warnings
 from .shipments import Janitor, Shipment, Shipped
 
@@ -70,7 +70,7 @@ class _Cluster:
     def put(self, given: Given[Any]) -> None:
         self._here[given.key] = given.value
 
-    def start(self, task: Task[Any], alone: bool) -> Future[list[str]]:
+    def start(self, task: Task[Any], alone: bool, on_step: OnStep) -> Future[list[str]]:
         named = {"threads": 1} if task.threaded else {}
         if any(isinstance(needed, LocalFiles) for needed in task.inputs):
             return run_here(self._run_locally, task, named)
@@ -85,6 +85,9 @@ class _Cluster:
         future: Future[list[str]] = Future()
         notice.add_done_callback(lambda done: self._settle(future, done))
         return future
+
+    def poll(self) -> None:
+        """Only whole tasks are counted on a cluster."""
 
     def get(self, key: str) -> Any:
         if key in self._here:

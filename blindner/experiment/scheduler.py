@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import partial
 from typing import Any
 
 from ..errors import InputError, ResourceError, warn
@@ -14,6 +15,7 @@ from .graph import Graph
 
 #: Called with the name of a piece of work, its finished steps, and all its steps.
 Progress = Callable[[str, int, int], None]
+_SECONDS_BETWEEN_POLLS = 0.5
 
 
 class Scheduler:
@@ -46,7 +48,7 @@ class Scheduler:
         bars = _Bars(work, graph.tasks, self._progress)
         for key in wanted.keys() & self._present:
             yield from self._deliver(wanted[key])
-        for task in self._completions(graph):
+        for task in self._completions(graph, bars):
             if task.key not in self.failures:
                 self._present.add(task.key)
                 if self._checkpoints and self._checkpoints.covers(task):
@@ -74,7 +76,7 @@ class Scheduler:
         if self._checkpoints:
             self._checkpoints.delivered(task)
 
-    def _completions(self, graph: Graph) -> Iterator[Task[Any]]:
+    def _completions(self, graph: Graph, bars: _Bars) -> Iterator[Task[Any]]:
         running: dict[Future[list[str]], Task[Any]] = {}
         while graph.ready or running:
             while graph.ready and len(running) < self._backend.capacity:
@@ -87,8 +89,11 @@ class Scheduler:
                     yield task
                 else:
                     # Nothing can start before a task that is alone has ended: it gets every core.
-                    running[self._backend.start(task, not running and not graph.ready)] = task
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    alone = not running and not graph.ready
+                    running[self._backend.start(task, alone, partial(bars.step, task))] = task
+            ended = wait(running, _SECONDS_BETWEEN_POLLS, FIRST_COMPLETED).done
+            self._backend.poll()
+            for future in ended:
                 self._record(running[future], future)
                 yield running.pop(future)
 
@@ -106,12 +111,13 @@ class Scheduler:
 
 
 class _Bars:
-    """For each piece of work, how many of its labelled tasks have ended."""
+    """For each piece of work, how many of its labelled tasks have ended; and how far a long one is."""
 
     def __init__(
         self, work: Mapping[str, Sequence[Task[Any]]], pending: Collection[str], show: Progress
     ) -> None:
         self._show = show
+        self._steps: dict[str, tuple[str, int, int]] = {}
         self._left = {
             name: {key for key, task in upstream(tasks).items() if task.label and key in pending}
             for name, tasks in work.items()
@@ -120,7 +126,16 @@ class _Bars:
         for name, total in self._totals.items():
             show(name, 0, total)
 
+    def step(self, task: Task[Any], done: int, total: int) -> None:
+        name = self._steps.get(task.key, (f"{task.label} #{len(self._steps) + 1}",))[0]
+        self._steps[task.key] = name, done, total
+        self._show(name, done, total)
+
     def advance(self, key: str) -> None:
+        name, done, total = self._steps.get(key, ("", 0, 0))
+        if done < total:
+            # It stopped early, so what it did is all there is.
+            self._show(name, done, done)
         for name, keys in self._left.items():
             if key in keys:
                 keys.remove(key)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pickle
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import cloudpickle
 
 from ..errors import ResourceError
+from ..tasks import OnStep
 from .backend import substituted, with_warnings
 
 # A process keeps the values that it used last, up to this many bytes as stored.
@@ -46,14 +48,38 @@ class Stored:
         return value
 
 
+@dataclass(frozen=True)
+class StepFile:
+    """How far a task in another process has got. A reading that is lost does no harm."""
+
+    path: Path
+
+    def __call__(self, done: int, total: int) -> None:
+        with suppress(OSError):
+            self.path.write_text(f"{done} {total}")
+
+    def relay(self, on_step: OnStep) -> None:
+        try:
+            done, total = map(int, self.path.read_text().split())
+            self.path.unlink()
+        except (OSError, ValueError):
+            return
+        on_step(done, total)
+
+
 def forget_all() -> None:
     _remembered.clear()
 
 
 def execute(
-    function: Callable[..., Any], arguments: list[Any], named: dict[str, Any], output: Stored
+    function: Callable[..., Any],
+    arguments: list[Any],
+    named: dict[str, Any],
+    output: Stored,
+    on_step: OnStep,
 ) -> list[str]:
     """Run one task on stored inputs, store its result, and return its warnings."""
-    value, messages = with_warnings(function, substituted(arguments, Stored, Stored.read), named)
+    inputs = substituted(arguments, Stored, Stored.read)
+    value, messages = with_warnings(function, inputs, named, on_step)
     output.write(value)
     return messages

@@ -20,9 +20,9 @@ import scipy.linalg  # noqa: F401  (its BLAS must be loaded before it can be lim
 from threadpoolctl import threadpool_limits
 
 from ..errors import BlindnerError
-from ..tasks import Given, Task
+from ..tasks import Given, OnStep, Task
 from .backend import Backend, run_here, substituted
-from .store import Stored, execute, forget_all
+from .store import StepFile, Stored, execute, forget_all
 
 # The cores are shared out among tasks, and a sum over BLAS threads would depend on their number.
 _ONE_THREAD = dict.fromkeys(
@@ -48,6 +48,7 @@ class _Local:
         self.capacity, self._folder = jobs, folder
         self._workers = [_Worker(folder) for _ in range(jobs if jobs > 1 else 0)]
         self._waiters = ThreadPoolExecutor(jobs)
+        self._watched: dict[Future[list[str]], tuple[StepFile, OnStep]] = {}
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
         for worker in self._workers:
             self._idle.put(worker)
@@ -55,11 +56,22 @@ class _Local:
     def put(self, given: Given[Any]) -> None:
         self._stored(given.key).write(given.value)
 
-    def start(self, task: Task[Any], alone: bool) -> Future[list[str]]:
+    def start(self, task: Task[Any], alone: bool, on_step: OnStep) -> Future[list[str]]:
         arguments = substituted(list(task.arguments), Task, lambda own: self._stored(own.key))
         named = {"threads": self.capacity if alone else 1} if task.threaded else {}
         call = (execute, task.function, arguments, named, self._stored(task.key))
-        return self._waiters.submit(self._on_a_worker, *call) if self._workers else run_here(*call)
+        if not self._workers:
+            return run_here(*call, on_step)
+        steps = StepFile(self._folder / f"{task.key}.steps")
+        future = self._waiters.submit(self._on_a_worker, *call, steps)
+        self._watched[future] = steps, on_step
+        return future
+
+    def poll(self) -> None:
+        for future, (steps, on_step) in list(self._watched.items()):
+            if future.done():
+                del self._watched[future]
+            steps.relay(on_step)
 
     def get(self, key: str) -> Any:
         return self._stored(key).read()

@@ -7,7 +7,7 @@ from blindner import BlindnerError, BlindnerWarning
 from blindner.errors import InputError, warn
 from blindner.experiment.scheduler import Scheduler
 from blindner.experiment.workers import local_backend
-from blindner.tasks import Given, Task
+from blindner.tasks import Given, Task, report_progress
 
 
 def results(jobs, *tasks):
@@ -53,6 +53,14 @@ def test_a_failed_task_loses_only_the_tasks_that_need_it(jobs):
     *lost, kept = results(jobs, failed, Task(abs, Task(abs, failed)), Task(operator.neg, shared))
     assert [type(error) for error in lost] == [ZeroDivisionError] * 2
     assert kept == -6
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_task_that_reports_progress_gets_a_bar_that_ends(jobs):
+    shown, task = [], Task(report_progress, 3, 10, label="network")
+    with local_backend(jobs) as backend:
+        list(Scheduler(backend, lambda *bar: shown.append(bar)).run({"all": [task]}))
+    assert shown == [("all", 0, 1), ("network #1", 3, 10), ("network #1", 3, 3), ("all", 1, 1)]
 
 
 def test_a_task_that_kills_its_worker_loses_no_other():

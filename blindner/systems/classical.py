@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from ..data.tokenize import tokenizer
 from ..errors import BlindnerError, unknown_name
@@ -19,7 +20,7 @@ from ..settings.sections import JointSettings, Settings, TopicSettings
 from ..tasks import Task
 from ..topics.model import TopicModel
 from . import stages
-from .base import Tagger
+from .base import Tagger, TopicSummary
 from .parts import Part, Prediction
 from .pipeline import Pipeline
 from .providers import FILE_CLUSTERS, PROVIDERS, Request
@@ -47,7 +48,9 @@ class ClassicalSystem:
         decoding = self._joint, topics, self.settings.decoding, self.seed
         return Task(Pipeline, annotators, plugins, crf, ner_lda, *decoding)
 
-    def predict(self, sources: Sequence[Part], target: Sequence[Part]) -> Task[Prediction]:
+    def predict(
+        self, sources: Sequence[Part], target: Sequence[Part], confidences: bool = False
+    ) -> Task[Prediction]:
         annotators, tables = self._annotators(sources), [part.table for part in target]
         crf, table = self._crf(sources, annotators), Task(stages.joined, tables)
         chain = Task(stages.crf_chain, crf, tables, self._columns(annotators, target))
@@ -58,7 +61,7 @@ class ClassicalSystem:
             sweeps = self.settings.topics.sweeps
             scores = Task(TopicModel.label_scores, ner_lda, table, corrected, sweeps, seed)
         decoding = self._joint, self.settings.decoding, seed
-        return Task(stages.prediction, chain, labels, scores, table, *decoding)
+        return Task(stages.prediction, confidences, chain, labels, scores, table, *decoding)
 
     @cached_property
     def _groups(self) -> tuple[Group, ...]:
@@ -124,3 +127,11 @@ class ClassicalSystem:
         table = Task(stages.joined, [part.table for part in sources])
         rest = self._gold(sources), self.settings.nerlda, self.seed
         return Task(stages.fit_ner_lda, table, *rest, label="NER-LDA")
+
+
+def topics_of(fit: Task[Any], count: int) -> Task[list[TopicSummary]] | None:
+    """The task that gives `count` words of each topic, if `fit` fits a topic model."""
+    if fit.label not in ("LDA", "NER-LDA"):
+        return None
+    labels = Task(stages.labels_of, fit.inputs[1]) if fit.label == "NER-LDA" else None
+    return Task(stages.topic_summaries, fit, labels, count)

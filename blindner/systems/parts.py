@@ -43,9 +43,13 @@ class Part:
 
 @dataclass(frozen=True)
 class Prediction:
-    """Entities in order, as (first token, end, type), counting tokens through all documents."""
+    """Entities in order, as (first token, end, type), counting tokens through all documents.
+
+    `confidences` holds each one's marginal probability, where that was asked for.
+    """
 
     spans: list[tuple[int, int, str]]
+    confidences: list[float] | None = None
 
     def applied_to(self, documents: Sequence[Document]) -> tuple[Document, ...]:
         """The documents, with these spans in place of their own."""

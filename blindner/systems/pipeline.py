@@ -14,11 +14,8 @@ from ..features.plugins import Plugin
 from ..settings.sections import DecodingSettings, JointSettings, TopicSettings
 from ..topics.model import TopicModel
 from . import stages
-from .base import Insight, Tagger, TopicSummary
+from .base import Insight, Tagger
 from .parts import Prediction
-
-# A label with a smaller share of a topic has too few words in it to show.
-_LEAST_SHARE_SHOWN = 0.002
 
 
 @dataclass(frozen=True)
@@ -60,37 +57,17 @@ class Pipeline(Tagger, kind="feature-crf"):
             corrected = self.joint.product == "corrected"
             scores = self.ner_lda.label_scores(table, corrected, self.topics.sweeps, self.seed)
         alone = stages.crf_chain(self.crf, [table], [columns])
-        chain, path = stages.decoded(
-            alone, labels, scores, table, self.joint, self.decoding, self.seed
+        found = stages.prediction(
+            confidences, alone, labels, scores, table, self.joint, self.decoding, self.seed
         )
-        spans = labels.spans(path)
-        chances = [
-            chain.segment_probability(first, path[first:end], ~labels.continues)
-            for first, end, _ in (spans if confidences else ())
-        ]
-        return Prediction(spans), chances
+        return found, found.confidences or []
 
     def insight(self, count: int) -> Insight:
         topics = {
-            f"LDA ({annotator.attributes[0]})": [
-                TopicSummary({"": annotator.model.top_words(topic, 0, count)})
-                for topic in range(annotator.model.topic_count)
-            ]
+            f"LDA ({annotator.attributes[0]})": stages.topic_summaries(annotator.model, None, count)
             for annotator in self.annotators
             if isinstance(annotator, Topics)
         }
         if self.ner_lda:
-            topics["NER-LDA"] = [
-                self._labelled_topic(self.ner_lda, topic, count)
-                for topic in range(self.ner_lda.topic_count)
-            ]
+            topics["NER-LDA"] = stages.topic_summaries(self.ner_lda, self.crf.labels, count)
         return Insight(self.crf.top_features(count), topics)
-
-    def _labelled_topic(self, model: TopicModel, topic: int, count: int) -> TopicSummary:
-        mix = dict(zip(self.crf.labels.tags, model.label_mix[:, topic].tolist(), strict=True))
-        words = {
-            tag: model.top_words(topic, label, count)
-            for label, (tag, share) in enumerate(mix.items())
-            if share >= _LEAST_SHARE_SHOWN
-        }
-        return TopicSummary(words, mix)

@@ -21,9 +21,13 @@ from ..rng import seeded_each
 from ..settings.sections import CrfSettings, DecodingSettings, JointSettings, NerLdaSettings
 from ..topics.fitting import fit_ner_lda as fit_topic_model
 from ..topics.model import TopicModel
+from .base import TopicSummary
 from .parts import Prediction
 
 Gold = tuple[Labels, Ints]
+
+# A label with a smaller share of a topic has too few words in it to show.
+_LEAST_SHARE_SHOWN = 0.002
 
 
 def annotate(annotator: Annotator, table: TokenTable) -> Columns:
@@ -86,6 +90,35 @@ def decoded(
     return whole, annealed_path(whole, start, joint.annealing_sweeps, states)
 
 
-def prediction(chain: Chain, labels: Labels, *rest: Any) -> Prediction:
-    """Takes the arguments of `decoded`."""
-    return Prediction(labels.spans(decoded(chain, labels, *rest)[1]))
+def prediction(confidences: bool, chain: Chain, labels: Labels, *rest: Any) -> Prediction:
+    """After the first, takes the arguments of `decoded`."""
+    whole, path = decoded(chain, labels, *rest)
+    spans = labels.spans(path)
+    return Prediction(spans, confidences_of(whole, labels, path, spans) if confidences else None)
+
+
+def confidences_of(
+    chain: Chain, labels: Labels, path: Ints, spans: Sequence[tuple[int, int, str]]
+) -> list[float]:
+    """The marginal probability of each of the path's spans."""
+    may_follow = ~labels.continues
+    return [
+        chain.segment_probability(first, path[first:end], may_follow) for first, end, _ in spans
+    ]
+
+
+def topic_summaries(model: TopicModel, labels: Labels | None, count: int) -> list[TopicSummary]:
+    """Each topic's likeliest words: by label for NER-LDA, which comes with `labels`."""
+    topics = range(model.topic_count)
+    if labels is None:
+        return [TopicSummary({"": model.top_words(topic, 0, count)}) for topic in topics]
+    summaries = []
+    for topic in topics:
+        mix = dict(zip(labels.tags, model.label_mix[:, topic].tolist(), strict=True))
+        words = {
+            tag: model.top_words(topic, label, count)
+            for label, (tag, share) in enumerate(mix.items())
+            if share >= _LEAST_SHARE_SHOWN
+        }
+        summaries.append(TopicSummary(words, mix))
+    return summaries

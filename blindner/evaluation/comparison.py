@@ -13,7 +13,7 @@ from .resampling import named_generator
 from .significance import ALPHA, FEWEST_DOCUMENTS, PValues, holm, sign_flip_test
 from .table import Cell, Comparison, Mark, Row, Wins
 
-SystemCounts = Mapping[str, Mapping[str, Counts | Sequence[Counts]]]
+SystemCounts = Mapping[str, Mapping[str, Counts | Sequence[Counts] | None]]
 
 
 def compare_systems(
@@ -28,6 +28,9 @@ def compare_systems(
     `counts[system][domain]` is one Counts, or one for each seed of the system. `means` names each
     group of domains that gets a mean row. Apart from `++` and Holm's correction, a cell depends
     only on its own system, the baseline, its domains and `seed`.
+
+    None in place of counts is a hole. A system has no cell in a row where it has a hole in any
+    domain, so all of a row's cells cover the same documents.
     """
     if baseline not in counts:
         raise unknown_name("baseline", baseline, counts)
@@ -41,6 +44,7 @@ def compare_systems(
         (index, system): group.p_values(tests[index], system, baseline)
         for index, (_, group) in enumerate(groups)
         for system in others
+        if group.has(system) and group.has(baseline)
     }
     corrected = {}
     if settings.correction == "holm":
@@ -48,11 +52,11 @@ def compare_systems(
 
     rows = []
     for index, ((name, group), test) in enumerate(zip(groups, tests, strict=True)):
-        cells = {system: Cell(group.f1(system), group.sd(system)) for system in counts}
-        for system in others:
+        cells = {own: Cell(group.f1(own), group.sd(own)) for own in counts if group.has(own)}
+        for system in (own for own in cells if (index, own) in raw):
             key = index, system
             cell = _compared(group, system, baseline, raw[key], corrected.get(key))
-            if cell.mark == "+" and _beats_runner_up(group, test, system, list(counts)):
+            if cell.mark == "+" and _beats_runner_up(group, test, system, list(cells)):
                 cell = replace(cell, mark="++")
             if index >= len(domains):
                 cell = _with_sign_flip(cell, group, system, baseline, settings.resamples, seed)
@@ -67,7 +71,7 @@ def compare_systems(
         correction=settings.correction,
         domains=by_domain,
         means=tuple(rows[len(domains) :]),
-        wins={system: Wins.among([row.cells[system] for row in by_domain]) for system in others},
+        wins={system: Wins.among(by_domain, system) for system in others},
     )
 
 
@@ -76,7 +80,8 @@ def _pair_domains(counts: SystemCounts, resamples: int, seed: int) -> dict[str, 
     for name in dict.fromkeys(name for by_domain in counts.values() for name in by_domain):
         runs = {}
         for system, by_domain in counts.items():
-            entry = by_domain.get(name, ())
+            if (entry := by_domain.get(name, ())) is None:
+                continue
             runs[system] = [entry] if isinstance(entry, Counts) else list(entry)
             if not runs[system]:
                 raise BlindnerError(

@@ -47,6 +47,7 @@ class PairedDomain:
         self._seed = seed
         self._runs: dict[str, slice] = {}
         tables: list[Integers] = []
+        gold = np.zeros(0, np.int64)
         for system, seeds in runs.items():
             self._runs[system] = slice(len(tables), len(tables) + len(seeds))
             tables += [counts.by_document for counts in seeds]
@@ -58,10 +59,13 @@ class PairedDomain:
                 )
         self.documents = len(gold)
         self.effective_documents = significance.effective_documents(gold)
-        stacked = np.stack(tables, axis=1)
+        stacked = np.stack(tables, axis=1) if tables else np.zeros((0, 0, 3), np.int64)
         sizes = stacked[..., PREDICTED] + stacked[..., GOLD]
         self._values = np.stack([stacked[..., CORRECT], sizes], axis=2)  # [documents, runs, 2]
         self._totals = self._values.sum(axis=0)
+
+    def has(self, system: str) -> bool:
+        return system in self._runs
 
     def f1_by_seed(self, system: str) -> Floats:
         return _f1(self._totals[self._runs[system]])
@@ -141,6 +145,9 @@ class DomainGroup:
         """Kish's size again, with every domain that has entities carrying the same weight."""
         sizes = [d.effective_documents for d in self.domains if d.effective_documents]
         return len(sizes) ** 2 / sum(1 / size for size in sizes) if sizes else 0.0
+
+    def has(self, system: str) -> bool:
+        return all(domain.has(system) for domain in self.domains)
 
     def choose_test(self, wanted: Test | Literal["auto"]) -> Test:
         """Randomisation wherever one of the domains needs it, since it is valid for all."""

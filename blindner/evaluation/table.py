@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -36,7 +37,11 @@ class Cell:
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """A domain, or the unweighted mean over `domains`. `test` is the one that was used."""
+    """A domain, or the unweighted mean over `domains`. `test` is the one that was used.
+
+    A system that failed on any of `domains` has no cell. If that is the baseline, the other cells
+    have only `f1` and `sd`.
+    """
 
     name: str
     domains: tuple[str, ...]
@@ -49,16 +54,20 @@ class Row:
 
 @dataclass(frozen=True, slots=True)
 class Wins:
-    """Domains where a system's F1 is above the baseline's, and those where it is marked so."""
+    """Of the domains `compared`, those where F1 is above the baseline's, and those marked so."""
 
     wins: int
     significant: int
+    compared: int
 
     @classmethod
-    def among(cls, cells: list[Cell]) -> Wins:
+    def among(cls, rows: Iterable[Row], system: str) -> Wins:
+        cells = [row.cells[system] for row in rows if system in row.cells]
+        deltas = [cell.delta for cell in cells if cell.delta is not None]
         return cls(
-            wins=sum(cell.delta is not None and cell.delta > 0 for cell in cells),
+            wins=sum(delta > 0 for delta in deltas),
             significant=sum(cell.mark in ("+", "++") for cell in cells),
+            compared=len(deltas),
         )
 
 

@@ -86,7 +86,7 @@ def test_marks_wins_and_the_mean(rng, golds):
     assert table.means[0].test == "randomisation"
     for row in table.domains + table.means:
         assert [cell.mark for cell in row.cells.values()] == ["", "-", "+", "++"]
-    assert table.wins == {"worse": Wins(0, 0), "better": Wins(2, 2), "best": Wins(2, 2)}
+    assert table.wins == {"worse": Wins(0, 0, 2), "better": Wins(2, 2, 2), "best": Wins(2, 2, 2)}
     base, best = (mean(c.overall.f1 for c in counts[s].values()) for s in ("base", "best"))
     cell = table.means[0].cells["best"]
     assert (cell.f1, cell.delta) == pytest.approx((best, best - base))
@@ -109,7 +109,7 @@ def test_identical_systems_are_never_significant(rng, golds, test):
     for row in table.domains + table.means:
         cell = row.cells["b"]
         assert (cell.delta, cell.p_better, cell.p_worse, cell.mark) == (0, 1, 1, "")
-    assert table.wins["b"] == Wins(0, 0)
+    assert table.wins["b"] == Wins(0, 0, 2)
 
 
 @pytest.mark.parametrize("test", TESTS)
@@ -120,7 +120,7 @@ def test_four_documents_are_too_few_for_any_test(test, documents):
     row, enough = table.domains[0], documents == 5
     assert row.too_few_documents != enough
     assert (row.cells["b"].interval is not None) == enough
-    assert table.wins["b"] == Wins(1, int(enough))
+    assert table.wins["b"] == Wins(1, int(enough), 1)
 
 
 @pytest.mark.parametrize("test", TESTS)
@@ -141,7 +141,7 @@ def test_holm_corrects_over_the_whole_table():
     corrected = [row.cells["b"] for row in table.domains]
     assert [(cell.p_corrected, cell.mark) for cell in corrected] == [(3 / 32, "")] * 2
     assert corrected[0].p_better == 1 / 32
-    assert table.wins["b"] == Wins(1, 0)
+    assert table.wins["b"] == Wins(1, 0, 2)
 
 
 def test_seeds_give_the_mean_and_its_standard_deviation(rng, golds):
@@ -202,3 +202,21 @@ ONE, TWO = counts_of([(1, 1, 1)]), counts_of([(1, 1, 2)])
 def test_inconsistent_input_is_refused(counts, means, message):
     with pytest.raises(BlindnerError, match=message):
         compare_systems(counts, "a", SignificanceSettings(), 0, means)
+
+
+def test_a_hole_costs_its_cell_and_its_mean_and_changes_no_other(rng, golds):
+    counts = systems(rng, golds, a=0.5, b=0.8, c=0.6)
+    (first, second), means = golds, {"mean": list(golds)}
+    whole = compare({name: counts[name] for name in "ab"}, means)
+    holed = compare({**counts, "c": {**counts["c"], first: None}}, means)
+    assert [list(row.cells) for row in holed.domains] == [["a", "b"], ["a", "b", "c"]]
+    assert (holed.domains[0], holed.means) == (whole.domains[0], whole.means)
+    assert (holed.wins["b"].compared, holed.wins["c"].compared) == (2, 1)
+
+    no_baseline = compare({**counts, "a": {**counts["a"], first: None}}, means, correction="holm")
+    for row in (no_baseline.domains[0], no_baseline.means[0]):
+        assert {name: cell.delta for name, cell in row.cells.items()} == {"b": None, "c": None}
+    assert no_baseline.domains[1].cells["b"].delta > 0
+
+    nobody = compare({name: {**own, second: None} for name, own in counts.items()}, means)
+    assert (nobody.domains[1].cells, nobody.means[0].cells) == ({}, {})

@@ -10,6 +10,7 @@ import blindner
 
 from .fitting import run_options
 from .progress import show_progress
+from .terminal import print_report
 
 
 @click.command("ablate", short_help="Measure what each feature group adds on unseen domains.")
@@ -26,4 +27,4 @@ def command(**arguments: Any) -> None:
     """
     with show_progress() as progress:
         report = blindner.ablate(**arguments, progress=progress)
-    click.echo(str(report))
+    print_report(report)

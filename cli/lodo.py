@@ -10,6 +10,7 @@ import blindner
 
 from .fitting import run_options
 from .progress import show_progress
+from .terminal import print_report
 
 
 @click.command("lodo", short_help="Leave each domain out in turn, and compare systems on it.")
@@ -26,4 +27,4 @@ def command(**arguments: Any) -> None:
     """
     with show_progress() as progress:
         report = blindner.lodo(**arguments, progress=progress)
-    click.echo(str(report))
+    print_report(report)

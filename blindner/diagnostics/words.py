@@ -61,7 +61,7 @@ class WordCounts:
                 continue
             if text.islower():
                 self._lower.update(tokens)
-            second = next((i + 1 for i, token in enumerate(tokens) if _is_word(token)), 0)
+            second = next((i + 1 for i, token in enumerate(tokens) if is_word(token)), 0)
             self._opening.update(tokens[:second])
             self._inner.update(tokens[second:])
 
@@ -70,7 +70,7 @@ class WordCounts:
         words: Counter[str] = Counter()
         for counts in (self._capitals, self._opening, self._inner):
             for token, count in counts.items():
-                if _is_word(token):
+                if is_word(token):
                     words[token.casefold()] += count
         return words
 
@@ -116,12 +116,12 @@ def compare_words(
     return text.style(_unseen(text_words, domains_with)), comparisons
 
 
-def _is_word(token: str) -> bool:
+def is_word(token: str) -> bool:
     return any(map(str.isalpha, token))
 
 
 def _words_in(tokens: Counter[str]) -> int:
-    return sum(count for token, count in tokens.items() if _is_word(token))
+    return sum(count for token, count in tokens.items() if is_word(token))
 
 
 def _unseen(words: Counter[str], known: Counter[str] | set[str]) -> float | None:

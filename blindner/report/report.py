@@ -2,54 +2,150 @@
 
 from __future__ import annotations
 
+import json
+import os
 from typing import Any
 
 import msgspec
 
-from ..errors import unknown_name
-from ..experiment.results import Results
-from .tables import results_text
+from ..errors import BlindnerError, unknown_name
+from ..experiment.results import Failure, Results
+from ..experiment.run import Run
+from ..files import atomic_write
+from .formats import report_format
+from .latex import sheet_latex
+from .markdown import sheet_markdown
+from .multidomain import multidomain_sheet
+from .setups import failures_of, setups_of, systems_of
+from .sheet import Sheet
+from .spreadsheet import results_csv
+from .text import sheet_text
+from .transfer import transfer_sheet
 
 
 class Report:
-    """Print it for the tables."""
+    """Print it for the tables, or render or save it in any format."""
 
-    def __init__(self, results: Results) -> None:
-        self._results = results
+    def __init__(self, run: Run) -> None:
+        self._run, self._results = run, run.results
 
     def __str__(self) -> str:
-        return results_text(self._results)
+        return sheet_text(self._sheet)
 
     def __repr__(self) -> str:
         return f"<Report of {', '.join(self.systems)} on {self._results.corpus}>"
 
     @property
     def systems(self) -> list[str]:
-        return list(self._results.comparison.systems)
+        return systems_of(self._results)
 
     @property
     def domains(self) -> list[str]:
-        return [row.name for row in self._results.comparison.domains]
+        rows = (row for setup in setups_of(self._results) for row in setup.comparison.domains)
+        return list(dict.fromkeys(row.name for row in rows))
 
-    def f1(self, system: str, domain: str | None = None) -> float:
-        """Blind F1 from 0 to 100 on a target, or without one, the table's first mean."""
+    @property
+    def failures(self) -> list[Failure]:
+        """The holes in the tables, each with its system, domain, seed, setup and reason."""
+        return failures_of(self._results)
+
+    def f1(self, system: str, domain: str | None = None, *, setup: str | None = None) -> float:
+        """F1 from 0 to 100 on a domain, or without one, the table's first mean.
+
+        `setup` is for a multidomain run: known, unknown or zero-shot. By default it is the first
+        of them that has the domain.
+        """
         self._check(system, domain)
-        comparison = self._results.comparison
-        rows = comparison.means if domain is None else comparison.domains
-        return next(row for row in rows if domain in (None, row.name)).cells[system].f1
+        setups = {own.name: own for own in setups_of(self._results)}
+        if setup is not None and setup not in setups:
+            raise unknown_name("set-up", setup, setups)
+        rows = [
+            row
+            for own in ([setups[setup]] if setup else setups.values())
+            for row in ([own.headline] if domain is None else own.comparison.domains)
+            if domain in (None, row.name)
+        ]
+        if not rows or system not in rows[0].cells:
+            raise self._absent("score", system, domain, setup)
+        return rows[0].cells[system].f1
 
     def chosen(self, system: str, domain: str) -> dict[str, Any]:
         """The settings that tuning chose for a target, with the first seed."""
         self._check(system, domain)
-        found = (o for o in self._results.outcomes if (o.system, o.domain) == (system, domain))
-        return dict(next(found).chosen)
+        results = self._results
+        if isinstance(results, Results):
+            own = [o for o in results.outcomes if (o.domain, o.setup) == (domain, "blind")]
+            found = [o.chosen for o in own if (o.system, o.seed) == (system, results.seeds[0])]
+        else:
+            found = [fit.chosen for fit in results.fits if fit.system == system]
+        if not found:
+            raise self._absent("settings", system, domain, None)
+        return dict(found[0])
 
     def to_dict(self) -> dict[str, Any]:
-        """What a run folder's results.json holds."""
-        return dict(msgspec.json.decode(msgspec.json.encode(self._results)))
+        """What a run folder's results.json holds. That of `compare` has `comparisons` too."""
+        tree = dict(json.loads(json.dumps(msgspec.to_builtins(self._results))))
+        return (
+            {"comparisons": self._comparisons(), **tree} if tree["kind"] == "comparison" else tree
+        )
+
+    def render(self, format: str = "text") -> str:
+        """As text, markdown, latex, csv, json, or html: one page that needs no other file."""
+        format = report_format(format)
+        if format == "html":
+            from .page import page_html
+
+            return page_html(self._run, self._sheet)
+        if format == "json":
+            return json.dumps(self.to_dict(), indent=2)
+        if format == "csv":
+            return results_csv(self._results)
+        draw = {"text": sheet_text, "markdown": sheet_markdown, "latex": sheet_latex}[format]
+        return draw(self._sheet)
+
+    def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Write one file, whole or not at all. By default its ending gives the format."""
+        text = self.render(report_format(format, path))
+        with atomic_write(path) as stream:
+            stream.write(text.encode() + b"\n")
+
+    @property
+    def _sheet(self) -> Sheet:
+        own = self._results
+        return transfer_sheet(own) if isinstance(own, Results) else multidomain_sheet(own)
+
+    def _comparisons(self) -> list[dict[str, Any]]:
+        [setup] = setups_of(self._results)
+        row, baseline = setup.headline, setup.comparison.baseline
+        return [
+            {
+                "system": system,
+                "baseline": baseline,
+                "f1": cell.f1,
+                "baseline_f1": row.cells[baseline].f1,
+                "delta": cell.delta,
+                "interval": cell.interval and list(cell.interval),
+                "p_value": cell.p_better,
+                "mark": cell.mark,
+                "test": row.test,
+            }
+            for system, cell in row.cells.items()
+            if system != baseline
+        ]
 
     def _check(self, system: str, domain: str | None) -> None:
         if system not in self.systems:
             raise unknown_name("system", system, self.systems)
         if domain is not None and domain not in self.domains:
             raise unknown_name("target domain", domain, self.domains)
+
+    def _absent(
+        self, what: str, system: str, domain: str | None, setup: str | None
+    ) -> BlindnerError:
+        reasons = (
+            f"It failed on {own.domain}: {own.reason}"
+            for own in self.failures
+            if own.system == system and domain in (None, own.domain) and setup in (None, own.setup)
+        )
+        reason = next(reasons, "It was not run there.")
+        return BlindnerError(f"{system} has no {what} for {domain or 'the mean'}. {reason}")

@@ -1,15 +1,14 @@
-"""A run's results as plain-text tables."""
+"""The tables of one comparison, and the notes, that every kind of run has."""
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Iterator, Sequence
-from statistics import fmean
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ..evaluation import Cell, Row, Wins
-from ..experiment.results import Gap, Results
-from ..settings.access import as_text
-from .layout import printable, text_table
+from ..evaluation import Cell, Comparison, Row, Wins
+from ..experiment.results import Failure, Signature
+from .sheet import Entry, Line, Table
+
+FAILED, INCOMPLETE = "failed", "incomplete"
 
 _TESTS = {
     "bootstrap": "bootstrap",
@@ -18,181 +17,141 @@ _TESTS = {
 }
 
 
-def results_text(results: Results) -> str:
-    main = _ablation if results.kind == "ablation" else _blind
-    sections = [
-        *main(results),
-        _differences(results) if results.kind == "lodo" else "",
-        _chosen(results),
-        *_gaps(results),
-        "\n".join(_wrapped(note) for note in _notes(results)),
-        _signature(results),
-    ]
-    return "\n\n".join(section for section in sections if section)
+def others_of(comparison: Comparison) -> list[str]:
+    return [name for name in comparison.systems if name != comparison.baseline]
 
 
-def _wrapped(text: str) -> str:
-    return textwrap.fill(printable(text), 100, subsequent_indent="  ", break_on_hyphens=False)
+def groups_of(comparison: Comparison) -> Iterator[tuple[list[Row], Row | None]]:
+    """Each mean with its domains, or the domains alone."""
+    for mean in comparison.means:
+        yield [row for row in comparison.domains if row.name in mean.domains], mean
+    if not comparison.means:
+        yield list(comparison.domains), None
 
 
-def _title(results: Results, what: str) -> str:
-    seeds = f", mean ± sd over {len(results.seeds)} seeds" if len(results.seeds) > 1 else ""
-    return _wrapped(f"{what} on {results.corpus}, each domain left out in turn{seeds}")
+def over_seeds(seeds: Sequence[int]) -> str:
+    return f", mean ± sd over {len(seeds)} seeds" if len(seeds) > 1 else ""
 
 
-def _groups(results: Results) -> Iterator[tuple[list[Row], Row]]:
-    for mean in results.comparison.means:
-        yield [row for row in results.comparison.domains if row.name in mean.domains], mean
-
-
-def _others(results: Results) -> list[str]:
-    return [name for name in results.comparison.systems if name != results.comparison.baseline]
-
-
-def _f1(cell: Cell) -> str:
+def f1_text(cell: Cell) -> str:
     return f"{cell.f1:.2f}" + ("" if cell.sd is None else f" ± {cell.sd:.2f}")
 
 
-def _test(row: Row) -> str:
-    return "too few documents" if row.too_few_documents else row.test
-
-
-def _blind(results: Results) -> Iterator[str]:
-    systems, others = results.comparison.systems, _others(results)
-
-    def cell(own: Cell, system: str) -> str:
-        if system not in others:
-            return _f1(own)
-        reduction = "" if own.error_reduction is None else f"({own.error_reduction:+.1f}%)"
-        return f"{_f1(own)} {own.mark:<2} {reduction:>8}"
-
-    def line(row: Row) -> list[str]:
-        return [row.name, *(cell(row.cells[s], s) for s in systems), _test(row) if others else ""]
-
-    lines: list[list[str] | None] = []
-    for rows, mean in _groups(results):
-        lines += [*[None] * bool(lines), *map(line, rows), None, line(mean)]
-        wins = {name: Wins.among([row.cells[name] for row in rows]) for name in others}
-        for title, field in (("wins", "wins"), ("significant wins", "significant")) * bool(others):
-            counts = (
-                f"{getattr(wins[s], field)} of {len(rows)}" if s in wins else "" for s in systems
-            )
-            lines.append([title, *counts, ""])
-    yield _title(results, "F1")
-    yield text_table(["Target", *systems, "Test" * bool(others)], lines, left=(0, len(systems) + 1))
-
-
-def _change(cell: Cell) -> str:
+def change_text(cell: Cell) -> str:
     interval = "no interval" if cell.interval is None else "{:+.1f}, {:+.1f}".format(*cell.interval)
     return f"{cell.delta:+.2f} [{interval}]"
 
 
-def _differences(results: Results) -> str:
+def p_text(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.4f}" if value >= 0.00005 else "<0.0001"
+
+
+def is_best(figure: float, among: Iterable[float]) -> bool:
+    """Figures that are printed alike share the first place."""
+    rivals = [round(own, 2) for own in among]
+    return len(rivals) > 1 and round(figure, 2) == max(rivals)
+
+
+def leads(row: Row, system: str) -> bool:
+    return is_best(row.cells[system].f1, (cell.f1 for cell in row.cells.values()))
+
+
+def hole(row: Row) -> str:
+    return FAILED if len(row.domains) == 1 else INCOMPLETE
+
+
+def f1_lines(comparison: Comparison, reductions: bool) -> tuple[list[str], list[Line]]:
+    """The headings of the systems and the test, and a line for each domain, mean and count."""
+    systems, others = comparison.systems, others_of(comparison)
+
+    def entry(row: Row, system: str) -> Entry:
+        if (cell := row.cells.get(system)) is None:
+            return Entry(hole(row))
+        shown = reductions and cell.error_reduction is not None
+        aside = f"({cell.error_reduction:+.1f}%)" if shown else ""
+        return Entry(f1_text(cell), cell.mark, aside, leads(row, system))
+
+    def line(row: Row) -> Line:
+        test = "too few documents" if row.too_few_documents else row.test
+        tests = [test if is_tested(row) else ""] * bool(others)
+        return [row.name, *(entry(row, system) for system in systems), *tests]
+
+    lines: list[Line] = []
+    for rows, mean in groups_of(comparison):
+        lines += [*[None] * bool(lines), *map(line, rows), *([None, line(mean)] if mean else [])]
+        wins = {name: Wins.among(rows, name) for name in others}
+        for title, field in (("wins", "wins"), ("significant wins", "significant")):
+            counts = {s: f"{getattr(own, field)} of {own.compared}" for s, own in wins.items()}
+            if mean and counts:
+                lines.append([title, *(counts.get(system, "") for system in systems), ""])
+    return [*systems, *["Test"] * bool(others)], lines
+
+
+def is_tested(row: Row) -> bool:
+    return any(cell.delta is not None for cell in row.cells.values())
+
+
+def significance_note(comparison: Comparison) -> list[str]:
+    rows = [row for row in (*comparison.domains, *comparison.means) if is_tested(row)]
+    if not rows:
+        return []
+    tests = " or ".join(dict.fromkeys(_TESTS[row.test] for row in rows))
+    holm = ", after Holm's correction" if comparison.correction == "holm" else ""
+    return [
+        f"+ and -: better or worse than {comparison.baseline} by a paired one-tailed {tests} "
+        f"over documents, at 95%{holm}, with {comparison.resamples:,} resamples."
+        + ("" if holm else " Equal systems get one of these marks 10% of the time.")
+    ]
+
+
+def marks_note(comparison: Comparison, reductions: bool) -> list[str]:
+    notes = significance_note(comparison)
+    extras = ["++: also better than the runner-up."] * (len(comparison.systems) > 2)
+    extras += ["In brackets: error reduction."] * reductions
+    return [*notes, " ".join(extras)] if notes and extras else notes
+
+
+def differences(comparison: Comparison, where: str = "") -> list[Table]:
+    """Of each mean, or without one, of the only domain."""
+    rows = comparison.means or comparison.domains
     lines = [
         [
-            name if len(results.comparison.means) == 1 else f"{name} ({mean.name})",
-            _change(mean.cells[name]),
-            _p(mean.cells[name].p_better),
-            _p(mean.cells[name].sign_flip_p_better),
+            name if len(rows) == 1 else f"{name} ({row.name})",
+            change_text(cell),
+            p_text(cell.p_better),
+            *[p_text(cell.sign_flip_p_better)] * bool(comparison.means),
         ]
-        for mean in results.comparison.means
-        for name in _others(results)
+        for row in rows
+        for name, cell in row.cells.items()
+        if cell.delta is not None
     ]
-    header = [
-        f"Mean against {results.comparison.baseline}",
-        "Change [95% interval]",
-        "p, these domains",
-        "p, a new domain",
-    ]
-    return text_table(header, lines) if lines else ""
+    title = f"{'Mean ' * bool(comparison.means)}F1 against {comparison.baseline}{where}"
+    tests = ["p, these domains", "p, a new domain"] if comparison.means else ["p"]
+    note = "p is raw and one-tailed: it is small when the system is better."
+    note += " A new domain's p is from a sign-flip test over domains." * bool(comparison.means)
+    return [Table(title, ["System", "Change [95% interval]", *tests], lines, [note])] * bool(lines)
 
 
-def _p(value: float | None) -> str:
-    return "-" if value is None else f"{value:.4f}"
+def failure_notes(failures: Sequence[Failure], seeds: Sequence[int]) -> Iterator[str]:
+    places: dict[tuple[str, str], list[str]] = {}
+    for own in failures:
+        details = [own.setup] * (own.setup != "blind") + [f"seed {own.seed}"] * (len(seeds) > 1)
+        place = own.domain + f" ({', '.join(details)})" * bool(details)
+        places.setdefault((own.system, own.reason), []).append(place)
+    for (system, reason), where in places.items():
+        yield f"{system} failed on {', '.join(where)}: {reason}"
+    if failures:
+        yield "No mean or test is given that would lack a domain or a seed."
 
 
-def _ablation(results: Results) -> Iterator[str]:
-    yield _title(results, "Change in F1, with its paired 95% interval,")
-    base = results.comparison.baseline
-    for rows, mean in _groups(results):
-        columns = [mean, *rows]
-        # Three to a table, so that any number of domains fits a terminal.
-        for shown in (columns[first : first + 3] for first in range(0, len(columns), 3)):
-            lines = [[f"{base} (F1)", *(f"{_f1(row.cells[base])}   " for row in shown)], None]
-            for name in _others(results):
-                cells = [row.cells[name] for row in shown]
-                marks = (cell.mark[:1] for cell in cells)
-                changes = (f"{_change(c)} {m:<2}" for c, m in zip(cells, marks, strict=True))
-                lines.append([name, *changes])
-            yield text_table(["", *(f"{row.name}   " for row in shown)], lines)
-
-
-def _chosen(results: Results) -> str:
-    values: dict[tuple[str, str], dict[str, list[str]]] = {}
-    for outcome in results.outcomes:
-        for name, value in outcome.chosen.items() if outcome.setup == "blind" else ():
-            own = values.setdefault((outcome.system, name), {})
-            own.setdefault(outcome.domain, []).append(as_text(value))
-    domains = [row.name for row in results.comparison.domains]
-    grid = [["/".join(own.get(domain, "-")) for domain in domains] for own in values.values()]
-    if len(values) >= len(domains):
-        lines = [[" ".join(key), *row] for key, row in zip(values, grid, strict=True)]
-        return text_table(["Chosen on the sources", *domains], lines)
-    lines = [[domain, *(row[i] for row in grid)] for i, domain in enumerate(domains)]
-    header = ["Chosen on the sources", *(" ".join(key) for key in values)]
-    return text_table(header, lines) if values else ""
-
-
-def _gaps(results: Results) -> Iterator[str]:
-    if not results.gaps:
-        return
-    systems, baseline = results.comparison.systems, results.comparison.baseline
-    rows = list(results.gaps.values())
-    mean = {
-        s: Gap(fmean(row[s].blind for row in rows), fmean(row[s].in_domain for row in rows))
-        for s in systems
-    }
-
-    def lines(name: str, row: dict[str, Gap]) -> Iterator[Sequence[str]]:
-        whole = row[baseline].in_domain - row[baseline].blind
-        for system, gap in row.items():
-            closes = system != baseline and whole > 0
-            share = f"{(gap.blind - row[baseline].blind) / whole:.0%}" if closes else ""
-            figures = (gap.blind, gap.in_domain, gap.in_domain - gap.blind)
-            yield [name, system, *(f"{figure:.2f}" for figure in figures), share]
-
-    body = [line for name, row in results.gaps.items() for line in lines(name, row)]
-    header = ["Target", "System", "Blind", "In-domain", "Gap", f"Closes of {baseline}'s gap"]
-    yield "F1 on each target's test split, without and with its other splits in training"
-    yield text_table(header, [*body, None, *lines("mean", mean)], left=(0, 1))
-
-
-def _notes(results: Results) -> Iterator[str]:
-    comparison = results.comparison
-    if _others(results):
-        rows = (*comparison.domains, *comparison.means)
-        tests = " or ".join(dict.fromkeys(_TESTS[row.test] for row in rows))
-        holm = ", after Holm's correction" if comparison.correction == "holm" else ""
-        yield (
-            f"+ and -: better or worse than {comparison.baseline} by a paired one-tailed {tests} "
-            f"over documents, at 95%{holm}, with {comparison.resamples:,} resamples."
-            + ("" if holm else " Equal systems get one of these marks 10% of the time.")
-        )
-        if results.kind == "lodo":
-            yield (
-                "++: also better than the runner-up. In brackets: error reduction. A new domain's "
-                "p is from a sign-flip test over domains."
-            )
-        elif few := [row.name for row in rows if row.too_few_documents]:
-            yield f"Too few documents for a test: {', '.join(few)}."
-    for domain, types in results.unseen_types.items():
+def unseen_type_notes(unseen_types: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    for domain, types in unseen_types.items():
         yield f"{domain} has types that no source has, all counted as missed: {', '.join(types)}."
-    if results.caveat:
-        yield results.caveat
 
 
-def _signature(results: Results) -> str:
-    own = results.signature
+def signature_line(own: Signature) -> str:
     digests = {"corpus": own.corpus, **own.files}
     facts = [f"blindner {own.blindner}", *(f"{name} {d[:12]}" for name, d in digests.items())]
-    return printable(f"Signature: {own.command}  # {', '.join(facts)}")
+    return f"{own.command}  # {', '.join(facts)}"

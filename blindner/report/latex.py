@@ -1,0 +1,109 @@
+r"""A sheet as booktabs tables, in a file that compiles alone and that a paper can \input."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from importlib import resources
+from string import ascii_letters
+
+from .layout import printable
+from .sheet import Entry, Sheet, Table
+
+# What a page holds in small type, give or take some shrinking.
+_WIDTH, _ROWS = 130, 44
+# Only commands that every font encoding has, since the paper chooses that.
+_SYMBOLS = {
+    **{character: f"\\{character}" for character in "#$%&_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}",
+    "±": r"$\pm$",
+    "ß": r"\ss{}",
+    "æ": r"\ae{}",
+    "Æ": r"\AE{}",
+    "ø": r"\o{}",
+    "Ø": r"\O{}",
+    "ł": r"\l{}",
+    "Ł": r"\L{}",
+}
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+_LIGATURE = re.compile(r"([-',])(?=\1)")
+_NEGATIVE = re.compile(r"(?<![\w.-])-(?=\d)")
+
+
+def sheet_latex(sheet: Sheet) -> str:
+    """Every caption stands alone: it states the test, and ends with the run's notes."""
+    floats = [own for table in sheet.tables for own in _floats(table, sheet.notes)]
+    frame = resources.files(__package__).joinpath("templates/report.tex").read_text("utf-8")
+    head, _, tail = frame.partition("% TABLES\n")
+    return f"% {printable(sheet.signature)}\n{head}" + "\n\n".join(floats) + "\n" + tail.rstrip()
+
+
+def escaped(text: str) -> str:
+    letters = "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
+    return _LIGATURE.sub(r"\1\\kern0pt{}", letters)
+
+
+def _character(character: str) -> str:
+    if character in _SYMBOLS or character.isascii():
+        return _SYMBOLS.get(character, character)
+    parts = unicodedata.normalize("NFD", character)
+    if parts[0] in ascii_letters and parts[1:] in _ACCENTS:
+        return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
+    shown = character if character.isprintable() and character != "\ufffd" else ""
+    return f"\\blindnerchar{{{ord(character):04X}}}{{{shown}}}"
+
+
+def _floats(table: Table, notes: Sequence[str]) -> Iterator[str]:
+    bold = any(entry.best for row in table.rows for entry in row or ())
+    caption = " ".join([f"{table.title}.", *["The best is in bold."] * bold, *table.notes, *notes])
+    for piece in table.pieces(_WIDTH):
+        columns = "".join("l" if piece.is_left(i) else "r" for i in range(len(piece.header)))
+        rows = [_row(piece, row) if row else r"\midrule" for row in piece.rows]
+        for first in range(0, len(rows), _ROWS):
+            yield "\n".join(
+                [
+                    r"\begin{table}[htbp]",
+                    r"\centering\small",
+                    rf"\caption[]{{{escaped(caption)}}}",
+                    rf"\blindnerfit{{\begin{{tabular}}{{{columns}}}",
+                    r"\toprule",
+                    " & ".join(map(_stub, piece.header)) + r" \\",
+                    r"\midrule",
+                    *rows[first : first + _ROWS],
+                    r"\bottomrule",
+                    r"\end{tabular}}",
+                    r"\end{table}",
+                ]
+            )
+            caption = f"{table.title}, continued."
+
+
+def _row(table: Table, row: Sequence[Entry]) -> str:
+    cells = (_stub(own.text) if table.is_left(i) else _figure(own) for i, own in enumerate(row))
+    return " & ".join(cells) + r" \\"
+
+
+def _stub(text: str) -> str:
+    # After a rule, booktabs would take an opening bracket for an argument.
+    return "{}" * text.lstrip().startswith("(") + escaped(text)
+
+
+def _figure(entry: Entry) -> str:
+    text, aside = (_NEGATIVE.sub("$-$", escaped(own)) for own in (entry.text, entry.aside))
+    text = rf"\textbf{{{text}}}" if entry.best else text
+    return text + f"$^{{{entry.mark}}}$" * bool(entry.mark) + f" {aside}" * bool(aside)

@@ -1,0 +1,128 @@
+"""What did each fitted part see? And with which versions, seeds and settings?"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from ...experiment.provenance import Fit
+from ...experiment.run import Run
+from ...settings.access import as_text
+from ..setups import AnyResults
+from ..sheet import Entry, Line, Table, plural
+
+_DIGEST_SHOWN, _MOST_NAMED = 12, 4
+
+
+@dataclass(frozen=True)
+class Origins:
+    """`fits` has a table for each target, or for each set of targets that share their fits."""
+
+    answer: str
+    is_blind: bool
+    fits: list[Table]
+    records: list[Table]
+    settings: list[Table]
+
+
+def origins(run: Run) -> Origins:
+    results, evidence = run.results, run.evidence
+    # Equal entries stand once, with all the systems that have one.
+    places: defaultdict[str, dict[tuple[str | Entry, ...], dict[str, None]]] = defaultdict(dict)
+    leaks: dict[str, None] = {}
+    for outcome in results.outcomes:
+        place = outcome.domain + ", in-domain reference" * (outcome.setup == "in-domain")
+        for fit in evidence.fits.get(outcome.key, ()):
+            places[place].setdefault(_cells(run, fit), {})[outcome.system] = None
+            if fit.saw_target:
+                leaks[f"{fit.name} of {outcome.system} on {outcome.domain}"] = None
+    shared: defaultdict[tuple[Line, ...], list[str]] = defaultdict(list)
+    for place, own in places.items():
+        lines = tuple((name, ", ".join(users), *rest) for (name, *rest), users in own.items())
+        shared[lines].append(place)
+    header = [
+        "Part",
+        "Systems",
+        "Labels of",
+        "Text only of",
+        "External files",
+        "Saw the scored text",
+    ]
+    fits = [
+        Table(_targets(names), header, lines, left=range(len(header)))
+        for lines, names in shared.items()
+    ]
+    if leaks:
+        answer = f"These parts saw text that they are scored on: {'; '.join(leaks)}."
+    elif fits:
+        answer = "No fitted part, and no tuning, was given a split that it is scored on."
+    else:
+        answer = "These predictions were made elsewhere, so what their systems saw is not known."
+    return Origins(answer, not leaks, fits, list(_records(run)), list(_settings(results)))
+
+
+def _targets(names: Sequence[str]) -> str:
+    rest = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+    return f"For {'; '.join(names[:_MOST_NAMED])}{rest}"
+
+
+def _cells(run: Run, fit: Fit) -> tuple[str | Entry, ...]:
+    unlabelled = {
+        domain: [split for split in splits if split not in fit.labels.get(domain, ())]
+        for domain, splits in fit.text.items()
+    }
+    files = "; ".join(f"{name} {own[:_DIGEST_SHOWN]}" for name, own in fit.files.items())
+    seen = _seen(run, fit.labels), _seen(run, unlabelled), files or "-"
+    return fit.name, *seen, Entry("yes", best=True) if fit.saw_target else "no"
+
+
+def _seen(run: Run, splits: Mapping[str, Sequence[str]]) -> str:
+    """Whole domains by their names alone, and then the others by their splits."""
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for domain, own in splits.items():
+        whole = len(own) == sum(split.domain == domain for split in run.evidence.splits)
+        if own:
+            groups["" if whole else f" ({' and '.join(own)})"].append(domain)
+    return "; ".join(", ".join(names) + which for which, names in sorted(groups.items())) or "-"
+
+
+def _records(run: Run) -> Iterator[Table]:
+    results, evidence = run.results, run.evidence
+    splits = [
+        [own.domain, own.split, f"{own.documents:,}", f"{own.tokens:,}", own.digest]
+        for own in evidence.splits
+    ]
+    header = ["Domain", "Split", "Documents", "Tokens", "Hash"]
+    note = f"A hash covers tokens, columns and spans. The corpus's is {results.signature.corpus}."
+    yield Table("The corpus", header, splits, [note], stubs=2, left=[4])
+    if files := list(map(list, results.signature.files.items())):
+        note = "A single file's hash is its SHA-256. That of vectors or a folder covers its files'."
+        yield Table("Files", ["File", "Hash"], files, [note], stubs=2)
+    seeds = [plural(len(results.seeds), "seed"), ", ".join(map(str, results.seeds))]
+    lines = [*map(list, evidence.versions.items()), None, seeds]
+    yield Table("Versions and seeds", ["", "Version"], lines, stubs=2)
+
+
+def _settings(results: AnyResults) -> Iterator[Table]:
+    systems = {
+        system: {name: as_text(value) for name, value in own.items()}
+        | {name: f"tuned: {as_text(v)}" for name, v in results.grids.get(system, {}).items()}
+        for system, own in results.settings.items()
+    }
+    names = dict.fromkeys(name for own in systems.values() for name in own)
+    differing: list[Line] = []
+    common: list[Line] = []
+    for name in names:
+        users: defaultdict[str, list[str]] = defaultdict(list)
+        for system, own in systems.items():
+            if name in own:
+                users[own[name].replace(",", ", ")].append(system)
+        if len(users) == 1:
+            common.append([name, *users])
+        else:
+            for turn, (value, own_users) in enumerate(users.items()):
+                differing.append(["" if turn else name, ", ".join(own_users), value])
+    if differing:
+        yield Table("Settings that differ", ["Setting", "Systems", "Value"], differing, left=(1, 2))
+    yield Table("Settings of every system that reads them", ["Setting", "Value"], common, left=[1])

@@ -1,0 +1,40 @@
+"""Reports to draw, none of which takes any training."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import blindner
+from blindner import Corpus, Document, Sentence
+
+#: Run folders as the first release wrote them. They are never to be made again or edited.
+VERSION_1 = Path(__file__).parent / "version-1"
+
+NAMES = [
+    "<script>alert(1)</script>",
+    '"><img src=x onerror=alert(1)>',
+    "a_b & 5% #1 $x^2$ ~{\\input{x}}",
+    "[link](http://example.org) *a* | `b` www.example.org",
+    '=HYPERLINK("x");@a',
+    "- Čeština Ελληνικά 新闻 عربي 🙂",
+    "\x1b[31mred\nline\u202e\ud800",
+    "(*{{ 7 * 7 }}--",
+]
+
+
+def stored(name):
+    return blindner.load_report(VERSION_1 / name)
+
+
+def without_spans(documents):
+    return [replace(d, sentences=[replace(s, spans=()) for s in d.sentences]) for d in documents]
+
+
+@cache
+def awkward():
+    """Each of NAMES is a token, a type, a domain and a system."""
+    sentences = [Sentence([name, "and", name], [(0, 1, name)]) for name in NAMES]
+    gold = [Document(sentences, domain=name) for name in NAMES for _ in range(5)]
+    corpus = Corpus(gold, name=NAMES[0], caveat=NAMES[3])
+    systems = [without_spans(gold), *[gold] * (len(NAMES) - 1)]
+    return blindner.compare(corpus, *systems, names=NAMES, settings={"significance.resamples": 100})

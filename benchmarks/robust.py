@@ -34,7 +34,7 @@ def main() -> None:
         "spaCy's NER": lambda: list(nlp.pipe(Doc(nlp.vocab, list(d.tokens())) for d in documents))
     }
     for name, vectors in (("spaCy's", given.pipeline), ("the default", None)):
-        model = blindner.train(sources, "robust", vectors=vectors, settings={"joint.gamma": 0.9})
+        model = blindner.train(sources, "robust", vectors=vectors)
         taggers[f"robust, {name} vectors"] = partial(model.predict, documents)
     with threadpool_limits(1):
         seconds = {name: timed(tag, repeats=3)[0] for name, tag in taggers.items()}

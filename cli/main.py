@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import importlib.util
+import signal
+import sys
+import threading
 import warnings
 from typing import Any
 
@@ -43,6 +46,9 @@ class Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        if threading.current_thread() is threading.main_thread():
+            # A batch system stops a job with SIGTERM. Exiting tidies up as Ctrl-C does.
+            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         with warnings.catch_warnings():
             warnings.simplefilter("always", BlindnerWarning)
             warnings.showwarning = show_warning

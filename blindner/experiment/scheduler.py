@@ -111,7 +111,7 @@ class Scheduler:
 
 
 class _Bars:
-    """For each piece of work, how many of its labelled tasks have ended; and how far a long one is."""
+    """How many labelled tasks of each piece of work have ended, and how far a long one is."""
 
     def __init__(
         self, work: Mapping[str, Sequence[Task[Any]]], pending: Collection[str], show: Progress

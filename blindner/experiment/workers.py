@@ -28,6 +28,8 @@ from .store import StepFile, Stored, execute, forget_all
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"), "1"
 )
+# Or loky takes a worker's compiled kernels and remembered values for a leak, and restarts it.
+_ENVIRONMENT = {**_ONE_THREAD, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 
 @contextmanager
@@ -127,7 +129,7 @@ class _Worker:
 
     def _new_pool(self) -> Any:
         return loky.ProcessPoolExecutor(
-            1, env=_ONE_THREAD, initializer=_follow_parent, initargs=(os.getpid(), self._folder)
+            1, env=_ENVIRONMENT, initializer=_follow_parent, initargs=(os.getpid(), self._folder)
         )
 
 

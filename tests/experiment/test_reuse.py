@@ -75,7 +75,10 @@ def test_a_folder_that_is_no_run_is_never_written_to(lodo, tmp_path):
 
 def test_damaged_saved_work_is_done_again(lodo, tmp_path):
     lodo(["crf"])
-    next((tmp_path / "run/cache").iterdir()).write_text('{"spans": [[')
+    saved = (
+        file for file in (tmp_path / "run/cache").iterdir() if "spans" in file.read_text()[:12]
+    )
+    next(saved).write_text('{"spans": [[')
     assert lodo(["crf"])["fit_crf"] == 1
 
 

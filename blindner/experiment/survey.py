@@ -17,7 +17,7 @@ from ..systems.parts import Part
 from ..topics.fitting import fit_lda
 from .protocol import Fold
 
-_LDA = LdaSettings(topics=20, sweeps=60, stop_words=100, min_documents=2)
+_LDA = LdaSettings(topics=20, phi=0.05, sweeps=150, stop_words=250, min_documents=3)
 _INFERENCE_SWEEPS = 10
 # A sample bounds the time, and keeps one large domain from taking every topic.
 _PASSAGE_TOKENS, _TOKENS_PER_PART = 200, 10_000
@@ -57,7 +57,7 @@ def topic_mixes(tables: Sequence[TokenTable], seed: int) -> TopicMixes:
     samples = [_passages(table) for table in tables]
     try:
         model = fit_lda(TokenTable.of([own for sample in samples for own in sample]), _LDA, seed)
-    except BlindnerError:  # No word is found twice.
+    except BlindnerError:  # The text is too short for any word to recur.
         return TopicMixes([], [[] for _ in tables])
     tokens = []
     for table, sample in zip(tables, map(TokenTable.of, samples), strict=True):
@@ -71,13 +71,10 @@ def topic_mixes(tables: Sequence[TokenTable], seed: int) -> TopicMixes:
 
 
 def _passages(table: TokenTable) -> list[Document]:
-    pieces = [
-        tokens[first : first + _PASSAGE_TOKENS]
-        for tokens in table.documents()
-        for first in range(0, len(tokens), _PASSAGE_TOKENS)
-    ]
-    step = len(table) // _TOKENS_PER_PART + 1
-    words = (tuple(filter(str.isalpha, piece)) for piece in pieces[::step])
+    """They run across documents, so that a domain of short posts gets topics as any other does."""
+    step = _PASSAGE_TOKENS * (len(table) // _TOKENS_PER_PART + 1)
+    pieces = (table.word_ids[first:][:_PASSAGE_TOKENS] for first in range(0, len(table), step))
+    words = (tuple(filter(str.isalpha, (table.words[i] for i in own.tolist()))) for own in pieces)
     return [Document((Sentence(own),)) for own in words if own]
 
 

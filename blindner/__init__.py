@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .data.writing import write_documents
     from .errors import BlindnerError, BlindnerWarning
     from .evaluation import score
+    from .report.api import compare, load_report
     from .report.report import Report
     from .systems.model import Entity, Model, load
 
@@ -34,8 +35,10 @@ __all__ = [
     "Sentence",
     "Span",
     "ablate",
+    "compare",
     "load",
     "load_corpus",
+    "load_report",
     "lodo",
     "score",
     "train",

@@ -49,6 +49,10 @@ class Table:
             for line in self.lines
         ]
 
+    @property
+    def columns(self) -> list[tuple[Entry, ...]]:
+        return list(zip(*filter(None, self.rows), strict=True))
+
     def is_left(self, column: int) -> bool:
         return column < self.stubs or column in self.left
 
@@ -84,7 +88,3 @@ class Sheet:
     @property
     def tables(self) -> list[Table]:
         return [*self.scores, *self.choices]
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -31,7 +31,7 @@ def _paragraphs(texts: Iterable[str]) -> str:
 
 def _aligned(table: Table) -> str:
     """Marks and asides get columns of their own, so that the figures line up."""
-    columns = list(zip(*filter(None, table.rows), strict=True))
+    columns = table.columns
     marks = [max(len(entry.mark) for entry in column) for column in columns]
     asides = [max(len(entry.aside) for entry in column) for column in columns]
 

@@ -74,7 +74,7 @@ def _chosen(results: Results) -> list[Table]:
         for name, value in outcome.chosen.items() if outcome.setup == "blind" else ():
             own = values.setdefault((outcome.system, name), {})
             own.setdefault(outcome.domain, []).append(as_text(value))
-    domains, names = [row.name for row in results.comparison.domains], list(map(" ".join, values))
+    domains, names = [row.name for row in results.comparison.domains], list(map(": ".join, values))
     grid = [["/".join(own.get(domain, "-")) for domain in domains] for own in values.values()]
     if len(values) >= len(domains):
         header = ["Setting", *domains]

@@ -62,6 +62,7 @@ class Forest:
     baseline: str
     answer: str
     family: int
+    is_too_coarse: bool
     overall: list[Difference]
     by_system: dict[str, list[Difference]]
     axis: Axis
@@ -88,6 +89,7 @@ def forests(setup: SetupView) -> Iterator[Forest]:
             baseline=baseline,
             answer=" ".join(_answer(head, rows, overall, setup.comparison.systems, baseline)),
             family=len(every),
+            is_too_coarse=len(every) / (setup.comparison.resamples + 1) > ALPHA,
             overall=overall,
             by_system={name: [own for own in parts if own.system == name] for name in systems},
             axis=Axis.around(overall),
@@ -104,7 +106,8 @@ def _answer(
 ) -> Iterator[str]:
     top = [name for name in head.cells if tables.leads(head, name)]
     if top:
-        yield f"Highest F1: {' and '.join(top)}, with {head.cells[top[0]].f1:.2f}."
+        what = "mean F1" if len(rows) > 1 else "F1"
+        yield f"Highest {what}: {' and '.join(top)}, with {head.cells[top[0]].f1:.2f}."
     elif head.cells:
         [(name, cell)] = head.cells.items()
         yield f"Only {name} has a score, {cell.f1:.2f}, so there is nothing to test."
@@ -122,7 +125,7 @@ def _answer(
     for verdict, words in (
         ("better", "Significantly better than"),
         ("worse", "Significantly worse than"),
-        ("unclear", "Not shown to differ from"),
+        ("unclear", "After correction, not shown to differ from"),
     ):
         if names := [named(own) for own in overall if own.verdict == verdict]:
             yield f"{words} {baseline}: {', '.join(names)}."

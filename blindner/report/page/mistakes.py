@@ -20,10 +20,10 @@ from .plots import Plot, Series, line_plot
 Judged = list[tuple[float, bool]]
 
 _FACETS = {
-    "type": ("By type", ()),
-    "novelty": ("By whether the sources have the mention", breakdown.NOVELTIES),
-    "length": ("By length", breakdown.LENGTHS),
-    "casing": ("By casing", breakdown.CASINGS),
+    "type": (),
+    "novelty": breakdown.NOVELTIES,
+    "length": breakdown.LENGTHS,
+    "casing": breakdown.CASINGS,
 }
 _THRESHOLDS = (0, 0.5, 0.7, 0.9, 0.99)
 _BINS, _FEWEST_IN_BIN = 10, 5
@@ -38,7 +38,7 @@ class Mistakes:
 
     name: str
     absent: list[str]
-    slices: list[Table]
+    slices: Table
     kinds: Table
     confusions: list[Table]
     confidence: Table | None
@@ -71,7 +71,7 @@ def mistakes(run: Run, setup: SetupView) -> Iterator[Mistakes]:
             yield Mistakes(
                 name=setup.label(name),
                 absent=[system for system in systems if system not in whole],
-                slices=[table for facet in _FACETS if (table := _slices(facet, own)).lines],
+                slices=_slices(own),
                 kinds=_kinds(own),
                 confusions=[_confusion(*pair) for pair in own.items() if has_room],
                 confidence=_confidence(sure) if sure else None,
@@ -86,24 +86,25 @@ def _is_seen(run: Run, domain: str) -> IsSeen | None:
     return lambda sentence, span: mention(sentence, span) in known
 
 
-def _slices(facet: str, systems: Mapping[str, Breakdown]) -> Table:
-    title, order = _FACETS[facet]
-    present = {value for own in systems.values() for value in own.values(facet)}
-
-    def line(value: str) -> Line:
+def _slices(systems: Mapping[str, Breakdown]) -> Table:
+    def entries(facet: str, value: str) -> Iterator[Entry]:
         scores = [own.scores(facet, value) for own in systems.values()]
-        entries = (
-            Entry(
-                f"{own.f1:.2f}",
-                aside=f"{own.precision:.0f} / {own.recall:.0f}",
-                best=own.f1 > 0 and tables.is_best(own.f1, (rival.f1 for rival in scores)),
-            )
-            for own in scores
-        )
-        return [value, f"{scores[0].gold:,}", *entries]
+        yield Entry(f"{scores[0].gold:,}")
+        for own in scores:
+            best = own.f1 > 0 and tables.is_best(own.f1, (rival.f1 for rival in scores))
+            yield Entry(f"{own.f1:.2f}", aside=f"{own.precision:.0f} / {own.recall:.0f}", best=best)
 
-    values = [value for value in order or sorted(present) if value in present]
-    return Table(title, ["", "Gold", *systems], list(map(line, values)))
+    lines: list[Line] = []
+    for facet, order in _FACETS.items():
+        present = {value for own in systems.values() for value in own.values(facet)}
+        for turn, value in enumerate(own for own in order or sorted(present) if own in present):
+            lines += [None] * (bool(lines) and not turn)
+            lines.append(["" if turn else facet, value, *entries(facet, value)])
+    note = (
+        "In small type, precision / recall. A mention is seen if the sources have its exact text "
+        "as an entity."
+    )
+    return Table("F1 by kind of mention", ["By", "", "Gold", *systems], lines, [note], stubs=2)
 
 
 def _kinds(systems: Mapping[str, Breakdown]) -> Table:
@@ -124,7 +125,9 @@ def _kinds(systems: Mapping[str, Breakdown]) -> Table:
         "boundary: a span of its type overlaps it. Both wrong: only other types do. Missed: "
         "nothing does. Spurious: a predicted span that overlaps no gold one."
     )
-    return Table("By kind of error", ["", *systems], [*lines[:-1], None, lines[-1]], [note])
+    return Table(
+        "Entities by kind of error", ["", *systems], [*lines[:-1], None, lines[-1]], [note]
+    )
 
 
 def _confusion(system: str, own: Breakdown) -> Table:
@@ -166,10 +169,7 @@ def _confidence(systems: Mapping[str, Judged]) -> Table:
 
 def _reliability(systems: Mapping[str, Judged]) -> Plot | None:
     lines = {name: Series(points) for name, own in systems.items() if (points := _binned(own))}
-    title = (
-        "Precision in each tenth of the range of confidence that holds five entities or more. "
-        "Below the dotted line, a system is too sure."
-    )
+    title = "In each tenth of the range of confidence"
     labels = ("Confidence, %", "Precision, %")
     return line_plot(title, lines, labels, diagonal=True) if lines else None
 

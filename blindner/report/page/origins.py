@@ -10,7 +10,7 @@ from ...experiment.provenance import Fit
 from ...experiment.run import Run
 from ...settings.access import as_text
 from ..setups import AnyResults
-from ..sheet import Entry, Line, Table, plural
+from ..sheet import Entry, Line, Table
 
 _DIGEST_SHOWN, _MOST_NAMED = 12, 4
 
@@ -94,14 +94,14 @@ def _records(run: Run) -> Iterator[Table]:
         for own in evidence.splits
     ]
     header = ["Domain", "Split", "Documents", "Tokens", "Hash"]
-    note = f"A hash covers tokens, columns and spans. The corpus's is {results.signature.corpus}."
+    note = f"A hash covers tokens, columns and spans. That of all is {results.signature.corpus}."
     yield Table("The corpus", header, splits, [note], stubs=2, left=[4])
     if files := list(map(list, results.signature.files.items())):
-        note = "A single file's hash is its SHA-256. That of vectors or a folder covers its files'."
+        note = "A hash of 64 digits is the file's SHA-256, or for a folder one over all its files."
         yield Table("Files", ["File", "Hash"], files, [note], stubs=2)
-    seeds = [plural(len(results.seeds), "seed"), ", ".join(map(str, results.seeds))]
+    seeds = ["Seeds", ", ".join(map(str, results.seeds))]
     lines = [*map(list, evidence.versions.items()), None, seeds]
-    yield Table("Versions and seeds", ["", "Version"], lines, stubs=2)
+    yield Table("Versions and seeds", ["Of", "Value"], lines, stubs=2)
 
 
 def _settings(results: AnyResults) -> Iterator[Table]:

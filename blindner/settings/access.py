@@ -22,6 +22,7 @@ class Setting:
     help: str
     accepts: str
     is_list: bool
+    is_optional: bool
 
 
 @cache
@@ -32,8 +33,9 @@ def catalogue() -> dict[str, Setting]:
             info: Any = inspect.type_info(field.type)
             name, help = f"{section.name}.{field.name}", info.extra_json_schema["description"]
             is_list = isinstance(info.type, inspect.VarTupleType)
-            accepts = _accepts(info.type)
-            settings[name] = Setting(name, field.type, field.default, help, accepts, is_list)
+            is_optional = isinstance(info.type, inspect.UnionType) and info.type.includes_none
+            about = help, _accepts(info.type), is_list, is_optional
+            settings[name] = Setting(name, field.type, field.default, *about)
     return settings
 
 
@@ -61,7 +63,7 @@ def parsed(name: str, value: object) -> Any:
     if isinstance(value, str):
         if setting.is_list:
             value = [item.strip() for item in value.split(",") if item.strip()]
-        elif value.lower() == "none" and setting.accepts.endswith(" or none"):
+        elif value.lower() == "none" and setting.is_optional:
             value = None
         elif setting.accepts.startswith("a number"):
             value = _number(value)

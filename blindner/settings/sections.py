@@ -10,6 +10,8 @@ _Count = Annotated[int, Meta(ge=1, le=10**6)]
 _Topics = Annotated[int, Meta(ge=1, le=10_000)]
 _Prior = Annotated[float, Meta(ge=1e-6, le=1e6)]
 _Penalty = Annotated[float, Meta(ge=0, le=1e9)]
+_Size = Annotated[int, Meta(ge=1, le=4096)]
+_Rate = Annotated[float, Meta(ge=0, le=0.95)]
 
 
 def _help(text: str) -> Meta:
@@ -128,6 +130,48 @@ class JointSettings(Section, frozen=True):
     annealing_sweeps: Annotated[_Count, _help("Sweeps of the gibbs decoder.")] = 100
 
 
+class NeuralSettings(Section, frozen=True):
+    hidden_size: Annotated[_Size, _help("The BiLSTM's states in each direction.")] = 256
+    character_size: Annotated[_Size, _help("The character LSTM's states in each direction.")] = 64
+    word_size: Annotated[_Size, _help("The size of a word's vector, with --vectors none.")] = 100
+    update_words: Annotated[bool, _help("Train the pretrained vectors further.")] = True
+    dropout: Annotated[_Rate, _help("Locked dropout on the BiLSTM's input and output.")] = 0.5
+    word_dropout: Annotated[
+        _Rate, _help("How often a word that occurs once is taken for an unseen one.")
+    ] = 0.5
+    batch_size: Annotated[_Count, _help("The sentences in a step.")] = 32
+    learning_rate: Annotated[float, Meta(ge=1e-6, le=1), _help("Adam's learning rate.")] = 1e-3
+    weight_decay: Annotated[float, Meta(ge=0, le=1), _help("Adam's weight decay.")] = 1e-5
+    epochs: Annotated[_Count, _help("The most epochs. The best on source dev data is kept.")] = 20
+    patience: Annotated[_Count, _help("Stop after this many epochs with no better one.")] = 5
+    schedule: Annotated[
+        Literal["pooled", "sequential", "per-domain"],
+        _help("One network on all domains at once, or on each in turn; or a network for each."),
+    ] = "pooled"
+    classifier: Annotated[
+        bool, _help("Let a domain classifier choose among per-domain networks.")
+    ] = False
+    private_linear: Annotated[
+        bool, _help("Give each domain a linear layer beside the shared one.")
+    ] = False
+    private_crf: Annotated[bool, _help("Give each domain a CRF beside the shared one.")] = False
+    inference: Annotated[
+        Literal["auto", "shared", "private"],
+        _help("Which of those layers tag. auto is the private ones where the domain is known."),
+    ] = "auto"
+    domain_task: Annotated[
+        Literal["none", "auxiliary", "adversarial"],
+        _help("Also predict the domain. adversarial reverses that gradient into the BiLSTM."),
+    ] = "none"
+    domain_weight: Annotated[
+        float, Meta(ge=0, le=100), _help("The weight of the domain task's loss.")
+    ] = 1.0
+    domain_feature: Annotated[
+        bool, _help("Add an embedding of the domain to each word's input.")
+    ] = False
+    domain_size: Annotated[_Size, _help("The size of that embedding.")] = 128
+
+
 class ExternalSettings(Section, frozen=True):
     max_documents: Annotated[
         Annotated[int, Meta(ge=1)] | None, _help("Take a seeded sample of the external text.")
@@ -173,6 +217,7 @@ class Settings(Section, frozen=True):
     topics: TopicSettings = TopicSettings()
     joint: JointSettings = JointSettings()
     decoding: DecodingSettings = DecodingSettings()
+    neural: NeuralSettings = NeuralSettings()
     external: ExternalSettings = ExternalSettings()
     text: TextSettings = TextSettings()
     tuning: TuningSettings = TuningSettings()

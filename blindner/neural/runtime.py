@@ -1,0 +1,49 @@
+"""Whether and where torch runs. Importing this does not load it."""
+
+from __future__ import annotations
+
+import importlib.util
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..errors import BlindnerError
+
+CPU = "cpu"
+
+
+def require_torch() -> None:
+    if importlib.util.find_spec("torch") is None:
+        raise BlindnerError(
+            "The neural systems need PyTorch. In blindner's checkout: pip install '.[neural]'"
+        )
+
+
+def check_device(device: str, here: bool = True) -> None:
+    """Unless the device is `here`, only its name is checked."""
+    if device == CPU:
+        return
+    if not (match := re.fullmatch(r"cuda(?::(0|[1-9][0-9]{0,2}))?", device)):
+        raise BlindnerError(f"The device is cpu, cuda or cuda:NUMBER, not {device!r}.")
+    if here:
+        require_torch()
+        import torch
+
+        if int(match[1] or 0) >= (count := torch.cuda.device_count()):
+            raise BlindnerError(
+                f"There is no device {device}: PyTorch {torch.__version__} sees "
+                f"{count or 'no'} GPU{'s' * (count > 1)} on this machine. Use --device cpu."
+            )
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """A sum over several threads would depend on their number."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

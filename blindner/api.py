@@ -12,41 +12,50 @@ from .data.options import ReadOptions
 from .errors import BlindnerError, warn
 from .experiment.ablation import variants
 from .experiment.lodo import Plan, run_lodo
+from .experiment.multidomain import MultidomainPlan, run_multidomain
 from .experiment.runner import Execution
 from .experiment.scheduler import Progress
 from .experiment.study import PathLike, Request, Study
 from .experiment.training import run_training
 from .features.plugins import PluginSource
+from .lexicons.sources import Vectors
+from .neural.runtime import CPU, check_device
 from .report.report import Report
 from .systems.model import Model
+from .systems.recipes import RECIPES
 
 _PAPER_SYSTEMS = ("crf", "crf-lda", "crf-lda-ext", "joint")
+# pool comes first, since it can be the baseline of every set-up.
+_NEURAL_SYSTEMS = list(dict.fromkeys(["pool", *(n for n, r in RECIPES.items() if r.is_neural)]))
 
 
 class Shared(TypedDict, total=False):
-    """The keywords that lodo, ablate and train all take.
+    """The keywords that lodo, ablate, multidomain and train all take.
 
     external: unlabelled text, as a file, folder or archive.
-    vectors: a file of word vectors, a spaCy pipeline, or hf:NAME.
+    vectors: a file of word vectors, a spaCy pipeline, or hf:NAME. Neural systems also take a
+        list of them to concatenate, or "none".
     config: an experiment file.
     plugins: feature functions, or Python files that define some.
     settings: values by name, as in {"crf.c2": 0.3}. A setting that is given is not tuned.
     grid: values to choose among on source data, as in {"crf.c2": [0.1, 1.0]}.
     options: how to read the corpus, where detection is not enough.
     seed: one seed gives one result, whatever `jobs` is.
+    device: where networks run: cpu (the default), cuda or cuda:NUMBER.
     jobs: the cores to use; by default all.
     scheduler: the address of a dask.distributed scheduler, whose workers do the work.
     progress: called with the name of a piece of work, its finished steps and all its steps.
     """
 
     external: PathLike | None
-    vectors: PathLike | None
+    vectors: Vectors | None
     config: PathLike | None
     plugins: Iterable[PluginSource]
     settings: Mapping[str, object] | None
     grid: Mapping[str, Sequence[object]] | None
     options: ReadOptions | None
     seed: int
+    device: str
     jobs: int | None
     scheduler: str | None
     progress: Progress | None
@@ -101,7 +110,8 @@ def ablate(
     """Run lodo on `system`, on it without each group of `drop`, and with each of `add`.
 
     With neither, every group that it uses is dropped in turn. The variants are named
-    without-GROUP and with-GROUP.
+    without-GROUP and with-GROUP. A neural system's groups are private-linear, private-crf and
+    domain-task.
     """
     study, drop, add = _study(corpus, shared, [system]), _names(drop), _names(add)
     flags = ["--system", system]
@@ -118,8 +128,41 @@ def ablate(
     return Report(run_lodo(study, plan, _execution(shared, out, overwrite)))
 
 
+def multidomain(
+    corpus: Corpus | PathLike | None = None,
+    systems: Sequence[str] | None = None,
+    *,
+    zero_shot: Corpus | PathLike | None = None,
+    domains: Sequence[str] | None = None,
+    baseline: str | None = None,
+    seeds: int = 1,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    **shared: Unpack[Shared],
+) -> Report:
+    """Train each system once, then score it with the domain known, unknown, and never seen.
+
+    Training has the train and dev splits of `domains`, by default all. The first two set-ups tag
+    their test splits. The third tags all of `zero_shot`, or else the domains that have only a test
+    split. `systems` are by default the experiment file's, or the second paper's eight.
+    """
+    study = _study(corpus, shared, _names(systems) or ())
+    names = _names(systems) or study.config.system_names or _NEURAL_SYSTEMS
+    plan = MultidomainPlan(
+        systems=names,
+        baseline=baseline or names[0],
+        domains=_names(domains),
+        zero_shot=zero_shot,
+        seeds=seeds,
+    )
+    return Report(run_multidomain(study, plan, _execution(shared, out, overwrite)))
+
+
 def train(corpus: Corpus | PathLike, system: str = "crf", **shared: Unpack[Shared]) -> Model:
-    """Tune `system` as lodo does, then fit it on every document of the corpus."""
+    """Tune `system` as lodo does, then fit it on every document of the corpus.
+
+    A neural system keeps the dev split out, to choose its epoch.
+    """
     study = _study(corpus, shared, [system])
     return run_training(study, system, _execution(shared))
 
@@ -139,7 +182,9 @@ def _study(corpus: Corpus | PathLike | None, shared: Shared, systems: Sequence[s
         grid=shared.get("grid") or {},
         options=shared.get("options") or ReadOptions(),
         seed=shared.get("seed", 0),
+        device=shared.get("device", CPU),
     )
+    check_device(request.device, here=shared.get("scheduler") is None)
     return Study(request, systems)
 
 
@@ -159,7 +204,7 @@ def _names(given: Sequence[str] | None) -> list[str] | None:
         return None
     names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
     if not any(names):
-        raise BlindnerError("A list of systems, targets or groups needs at least one name.")
+        raise BlindnerError("A list of systems, domains or groups needs at least one name.")
     return [name for name in dict.fromkeys(names) if name]
 
 

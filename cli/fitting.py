@@ -33,21 +33,35 @@ plugin_option = click.option(
     "--plugin", "plugins", multiple=True, metavar="FILE", help="A Python file of feature functions."
 )
 
+device_option = click.option(
+    "--device", default="cpu", metavar="NAME", help="Where networks run: cpu (the default) or cuda."
+)
+
 _SHARED = (
     click.option("--external", metavar="TEXT", help="Unlabelled text: a file, folder or archive."),
-    click.option("--vectors", metavar="SOURCE", help="A file, a spaCy pipeline, or hf:NAME."),
+    click.option(
+        "--vectors",
+        multiple=True,
+        callback=lambda _ctx, _flag, given: given or None,
+        metavar="SOURCE",
+        help="A file, a spaCy pipeline, or hf:NAME. Neural systems also take several, or none.",
+    ),
     click.option("--config", metavar="FILE", help="An experiment file, in TOML."),
     plugin_option,
     click.option("--set", "settings", **_PAIRS, metavar="KEY=VALUE", help="Fix a setting."),
     click.option("--grid", **_PAIRS, metavar="KEY=A,B", help="Tune a setting on source data."),
     click.option("--seed", type=int, default=0, help="One seed gives one result; 0 by default."),
+    device_option,
     click.option("--jobs", type=click.IntRange(min=1), help="Cores to use; all by default."),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
     read_options,
 )
 
+_TARGETS = click.option(
+    "--targets", metavar="X,Y", help="The domains to leave out; all by default."
+)
+
 _OF_RUNS = (
-    click.option("--targets", metavar="X,Y", help="The domains to leave out; all by default."),
     click.option("--out", metavar="RUN", help="A folder for the results and predictions."),
     click.option("--overwrite", is_flag=True, help="Replace other results that RUN holds."),
     click.option(
@@ -63,6 +77,11 @@ def fitting_options(command: Command) -> Command:
 
 
 def run_options(command: Command) -> Command:
+    """Those of a run that leaves domains out."""
+    return _TARGETS(experiment_options(command))
+
+
+def experiment_options(command: Command) -> Command:
     command = fitting_options(command)
     for option in reversed(_OF_RUNS):
         command = option(command)

@@ -15,7 +15,7 @@ import blindner
 from blindner.data.options import ReadOptions
 from blindner.files import check_writable, writing_to
 
-from .fitting import plugin_option
+from .fitting import device_option, plugin_option
 from .reading import read_options_without
 from .terminal import plain
 
@@ -32,6 +32,8 @@ from .terminal import plain
 )
 @click.option("--per-line", is_flag=True, help="Each line of raw text is a document.")
 @click.option("--text-column", metavar="NAME", help="The column or key that holds raw text.")
+@click.option("--domain", metavar="NAME", help="The text's domain, for a model that can use it.")
+@device_option
 @plugin_option
 @read_options_without("repair", "keep_types", "drop_types", "rename_types", "type_preset")
 def command(
@@ -41,6 +43,8 @@ def command(
     output_format: str | None,
     per_line: bool,
     text_column: str | None,
+    domain: str | None,
+    device: str,
     plugins: tuple[str, ...],
     options: ReadOptions,
 ) -> None:
@@ -61,12 +65,12 @@ def command(
         if source.resolve() in output.resolve().parents:
             problem = f"Cannot write {output}: it lies in {source}, and would be read as input."
             raise click.ClickException(plain(f"{problem} Name a file outside that folder."))
-    model, notes = blindner.load(model_path, plugins), Notes()
+    model, notes = blindner.load(model_path, plugins, device=device), Notes()
     if click.get_current_context().params["read_tokenizer"] is None:
         options = replace(options, tokenizer=model.tokenizer)
     source = locate(source)
     documents = read_inputs(source, options, notes, per_line=per_line, text_column=text_column)
-    tagged = model.tag_documents(documents)
+    tagged = model.tag_documents(documents, domain=domain)
     with writing.output_stream(output) if output else _stdout() as stream:
         if output_format == "conll":
             writing.write_conll((document for document, _ in tagged), stream)

@@ -23,7 +23,10 @@ from .terminal import plain
 )
 @fitting_options
 def command(output: Path, **arguments: Any) -> None:
-    """Tune a system as lodo does, fit it on every document of CORPUS, and save it."""
+    """Tune a system as lodo does, fit it on every document of CORPUS, and save it.
+
+    A neural system keeps the dev split out, to choose its epoch.
+    """
     check_writable(output, inputs=[arguments["corpus"]])
     with show_progress() as progress:
         model = blindner.train(**arguments, progress=progress)

@@ -13,6 +13,7 @@ from safetensors.numpy import save_file
 import blindner
 from blindner import Corpus
 from blindner.catalog import sample_text
+from blindner.systems.recipes import RECIPES
 
 #: Settings that make every system quick.
 TINY = {
@@ -20,8 +21,17 @@ TINY = {
     "lda.sweeps": 6,
     "nerlda.sweeps": 6,
     "topics.sweeps": 4,
+    "neural.hidden_size": 16,
+    "neural.character_size": 6,
+    "neural.word_size": 8,
+    "neural.domain_size": 4,
+    "neural.dropout": 0.1,
+    "neural.batch_size": 16,
+    "neural.learning_rate": 0.04,
+    "neural.epochs": 3,
     "significance.resamples": 100,
 }
+NEURAL = [name for name, recipe in RECIPES.items() if recipe.is_neural]
 TINY_FLAGS = [word for name, value in TINY.items() for word in ("--set", f"{name}={value}")]
 
 

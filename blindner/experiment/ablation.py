@@ -6,11 +6,18 @@ from collections.abc import Sequence
 
 from ..errors import BlindnerError, unknown_name
 from ..features.groups import GROUPS
+from ..settings.access import catalogue, value_of
 from ..systems.recipes import RECIPES, Recipe
 from .study import Study
 
 #: The NER-LDA product can be dropped and added as if it were a group.
 PRODUCT = "ner-lda"
+#: So can a network's switches: each with its setting, and the value that turns it on.
+SWITCHES = {
+    "private-linear": ("neural.private_linear", True),
+    "private-crf": ("neural.private_crf", True),
+    "domain-task": ("neural.domain_task", "auxiliary"),
+}
 
 
 def variants(
@@ -20,11 +27,11 @@ def variants(
     base = study.recipe(system)
     if "features.groups" in base.grid:
         raise BlindnerError("An ablation sets features.groups itself, so that cannot be a grid.")
-    has_product = base.settings.joint.product != "none"
-    present = [*base.settings.features.groups, *[PRODUCT] * has_product]
+    present, absent = _switches(base) if base.is_neural else _groups(study, base)
     if drop is None:
         drop = [] if add else [name for name in present if not _has_no_input(study, base, name)]
-    absent = [name for name in (*GROUPS, *study.resources.groups, PRODUCT) if name not in present]
+    if not (drop or add):
+        raise BlindnerError(f"{system} has nothing to drop. Try --add with: {', '.join(absent)}.")
     for names, valid, verb in ((drop, present, "drop from"), (add, absent, "add to")):
         for name in names:
             if name not in valid:
@@ -36,7 +43,27 @@ def variants(
     }
 
 
+def _groups(study: Study, base: Recipe) -> tuple[list[str], list[str]]:
+    has_product = base.settings.joint.product != "none"
+    present = [*base.settings.features.groups, *[PRODUCT] * has_product]
+    return present, [n for n in (*GROUPS, *study.resources.groups, PRODUCT) if n not in present]
+
+
+def _switches(base: Recipe) -> tuple[list[str], list[str]]:
+    if base.settings.neural.schedule == "per-domain":
+        raise BlindnerError("A network for each domain has no switch to drop or add.")
+    present = [
+        name
+        for name, (setting, _) in SWITCHES.items()
+        if value_of(base.settings, setting) != catalogue()[setting].default
+    ]
+    return present, [name for name in SWITCHES if name not in present]
+
+
 def _changed(base: Recipe, sign: str, name: str) -> Recipe:
+    if base.is_neural:
+        setting, on = SWITCHES[name]
+        return base.adjusted({setting: on if sign == "+" else catalogue()[setting].default})
     if name != PRODUCT:
         return base.adjusted({"features.groups": [sign + name]})
     if sign == "-":

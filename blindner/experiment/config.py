@@ -17,6 +17,7 @@ from ..errors import BlindnerError, InputError, unknown_name
 from ..features.groups import BIAS, GROUPS
 from ..features.plugins import Plugin
 from ..features.templates import Group, Template, each, parse_template
+from ..lexicons.sources import vector_names
 from ..settings.access import catalogue, parsed
 from ..settings.sections import PATH_SETTINGS
 from ..systems.providers import ATTRIBUTES, DENSE_ATTRIBUTES
@@ -44,7 +45,7 @@ class _GroupEntry(msgspec.Struct, forbid_unknown_fields=True):
 class _File(_Adjustments, kw_only=True):
     corpus: str | None = None
     external: str | None = None
-    vectors: str | None = None
+    vectors: str | list[str] | None = None
     plugins: list[str] = []
     groups: dict[str, _GroupEntry] = {}
     systems: dict[str, _SystemEntry] = {}
@@ -60,7 +61,7 @@ class Config:
             self._file = self._parse(path)
         self.corpus = self._beside(self._file.corpus)
         self.external = self._beside(self._file.external)
-        self.vectors = self._beside(self._file.vectors)
+        self.vectors = self._vectors(self._file.vectors)
         self.plugins = [str(self._beside(name)) for name in self._file.plugins]
         self.system_names = list(self._file.systems)
 
@@ -80,6 +81,13 @@ class Config:
         path = self._path.parent / Path(name).expanduser()
         is_path = path.exists() or bool(Path(name).suffix and ":" not in name)
         return str(path) if is_path else name
+
+    def _vectors(self, given: str | list[str] | None) -> list[str] | None:
+        if given is None:
+            return None
+        with self._blamed("vectors"):
+            names = [given] if isinstance(given, str) else given
+            return [str(self._beside(name)) for name in vector_names(names)]
 
     def _line_of(self, message: str, quote: str = "'", after: str = "") -> int | None:
         """The first line, from the one with `after` on, with a name that the message is about."""
@@ -129,6 +137,8 @@ class Config:
                 if entry.base not in recipes:
                     raise unknown_name("base system", entry.base, recipes)
                 recipe = self._adjusted(recipes[entry.base], entry)
+                if recipe.is_neural and (entry.add or entry.drop):
+                    raise BlindnerError(f"{name!r} is neural, and has no groups to add or drop.")
                 for group in (*entry.add, *entry.drop, *recipe.settings.features.groups):
                     if group not in GROUPS and group not in groups:
                         raise unknown_name("feature group", group, [*GROUPS, *groups])

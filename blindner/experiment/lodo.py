@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Literal
 
 from ..diagnostics import corpus_warnings
-from ..errors import BlindnerError, unknown_name, warn
+from ..errors import unknown_name, warn
 from ..evaluation import compare_systems, count_spans
-from ..settings.access import flattened
 from ..systems.parts import Prediction
 from ..systems.recipes import Recipe
 from ..tasks import Task, upstream
@@ -44,9 +43,7 @@ class Plan:
 def run_lodo(study: Study, plan: Plan, execution: Execution) -> Run:
     if plan.baseline not in plan.recipes:
         raise unknown_name("baseline", plan.baseline, plan.recipes)
-    if plan.seeds < 1:
-        raise BlindnerError("A run takes at least one seed.")
-    seeds = list(range(study.request.seed, study.request.seed + plan.seeds))
+    seeds = study.seeds(plan.seeds)
     # Splits are drawn once, so that seeds vary the systems and not the data.
     domains = domains_of(study.corpus, seeds[0])
     targets = list(plan.targets or domains)
@@ -86,7 +83,7 @@ def _carry_out(
         corpus=study.corpus.name,
         caveat=study.corpus.caveat,
         seeds=seeds,
-        settings={name: _fixed(recipe) for name, recipe in plan.recipes.items()},
+        settings={name: recipe.fixed_settings() for name, recipe in plan.recipes.items()},
         grids={n: {k: list(v) for k, v in r.grid.items()} for n, r in plan.recipes.items()},
         comparison=compare_systems(
             blind_counts(work, counts),
@@ -155,10 +152,6 @@ def _command(plan: Plan) -> tuple[str, list[str]]:
     flags += ["--seeds", str(plan.seeds)] if plan.seeds > 1 else []
     flags += ["--in-domain"] if plan.in_domain else []
     return "lodo" if plan.kind == "lodo" else "ablate", flags
-
-
-def _fixed(recipe: Recipe) -> dict[str, object]:
-    return {name: value for name, value in flattened(recipe.settings) if name not in recipe.grid}
 
 
 def _means(targets: Sequence[Domain]) -> dict[str, list[str]]:

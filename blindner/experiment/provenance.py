@@ -12,7 +12,7 @@ from typing import Any
 
 from ..catalog import sample_text
 from ..data.unlabelled import ExternalText
-from ..lexicons.sources import DEFAULT_VECTORS, VectorSource
+from ..lexicons.sources import VectorSource
 from ..systems.parts import Part
 from ..systems.resources import Resources
 from ..tasks import Given, LocalFiles, Task, source_digest, upstream
@@ -88,8 +88,7 @@ class Provenance:
     def _files(self, task: LocalFiles[Any]) -> dict[str, str]:
         digests, value = self._resources.digests, task.value
         if isinstance(value, VectorSource):
-            name = self._resources.vectors or DEFAULT_VECTORS
-            return {name: digests[name]}
+            return {value.name: digests[value.name]}
         path = value.path.absolute() if isinstance(value, ExternalText) else value
         return {
             "the sample's text" if name == str(sample_text()) else name: own

@@ -12,6 +12,8 @@ from ..catalog import sample_text
 from ..data.corpus import Corpus
 from ..data.options import ReadOptions
 from ..files import content_digest
+from ..lexicons.sources import NO_VECTORS, vector_names
+from ..neural.runtime import CPU
 from ..settings.access import as_text
 from ..systems.parts import Part
 from ..tasks import digest
@@ -26,9 +28,11 @@ def signature(study: Study, command: str, flags: Sequence[str], parts: Sequence[
     corpus = request.corpus.name if isinstance(request.corpus, Corpus) else request.corpus
     words = ["blindner", command, *([os.fspath(corpus)] if corpus else []), *flags]
     words += ["--seed", str(request.seed)]
-    for flag in ("external", "vectors", "config"):
-        if (value := getattr(request, flag)) is not None:
-            words += [f"--{flag}", os.fspath(value)]
+    vectors = [] if request.vectors is None else vector_names(request.vectors) or [NO_VECTORS]
+    named = [("external", request.external), *(("vectors", name) for name in vectors)]
+    for flag, where in (*named, ("config", request.config)):
+        words += [] if where is None else [f"--{flag}", os.fspath(where)]
+    words += ["--device", request.device] if request.device != CPU else []
     plugin_files = [os.fspath(source) for source in request.plugins if not callable(source)]
     for path in plugin_files:
         words += ["--plugin", path]

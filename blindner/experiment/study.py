@@ -16,6 +16,8 @@ from ..data.options import ReadOptions
 from ..errors import BlindnerError, InputError, unknown_name
 from ..features.groups import GROUPS
 from ..features.plugins import PluginSource, load_plugins
+from ..lexicons.sources import Vectors, vector_names
+from ..neural.runtime import require_torch
 from ..settings.access import parsed
 from ..systems.recipes import Recipe
 from ..systems.resources import Resources
@@ -26,17 +28,18 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """The arguments that lodo, ablate and train share."""
+    """The arguments that every command that trains takes."""
 
     corpus: Corpus | PathLike | None
     external: PathLike | None
-    vectors: PathLike | None
+    vectors: Vectors | None
     config: PathLike | None
     plugins: Iterable[PluginSource]
     settings: Mapping[str, object]
     grid: Mapping[str, Sequence[object]]
     options: ReadOptions
     seed: int
+    device: str
 
 
 class Study:
@@ -61,23 +64,36 @@ class Study:
             for name, recipe in config.recipes(groups).items()
         }
         for name in names:
-            self.recipe(name)
+            if self.recipe(name).is_neural:
+                with on_behalf_of(name):
+                    require_torch()
 
         source = request.corpus if request.corpus is not None else config.corpus or SAMPLE
-        options = replace(request.options, tokenizer=self._recipes["crf"].settings.text.tokenizer)
-        self.corpus = source if isinstance(source, Corpus) else load_corpus(source, options)
+        self.corpus = self.read(source)
         external = request.external or config.external
         if external is not None and not Path(external).exists():
             raise InputError("There is no such file or folder of external text.", external)
         if external is None and self.corpus.caveat == SAMPLE_CAVEAT:
             external = sample_text()
-        vectors = request.vectors or config.vectors
+        vectors = config.vectors if request.vectors is None else vector_names(request.vectors)
         self.resources = Resources(
             None if external is None else Path(external),
-            None if vectors is None else os.fspath(vectors),
+            vectors,
             groups,
             plugins,
+            request.device,
         )
+
+    def read(self, source: Corpus | PathLike) -> Corpus:
+        if isinstance(source, Corpus):
+            return source
+        tokenizer = self._recipes["crf"].settings.text.tokenizer
+        return load_corpus(source, replace(self.request.options, tokenizer=tokenizer))
+
+    def seeds(self, count: int) -> list[int]:
+        if count < 1:
+            raise BlindnerError("A run takes at least one seed.")
+        return list(range(self.request.seed, self.request.seed + count))
 
     def recipe(self, name: str) -> Recipe:
         if name not in self._recipes:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ..settings.access import changed, flattened
 from ..systems.model import Card, Model
 from ..tasks import upstream
 from ..version import __version__
@@ -27,16 +26,18 @@ def run_training(study: Study, system: str, execution: Execution) -> Model:
         runner.raise_any_failure()
         best = tuning.best(scores)
         tagger = runner.result("fitting", best.system.fit(sources))
-    settings = changed(recipe.settings, best.choice)
+    settings = recipe.used_settings(best.choice)
     card = Card(
         system=system,
         blindner=__version__,
         corpus=study.corpus.name,
         documents_by_domain={name: len(domain.documents) for name, domain in domains.items()},
         seed=seed,
-        settings={n: list(v) if isinstance(v, tuple) else v for n, v in flattened(settings)},
+        settings={n: list(v) if isinstance(v, tuple) else v for n, v in settings.items()},
         tuned=list(best.choice) if best.tests else [],
-        tokenizer=settings.text.tokenizer,
+        tokenizer=settings["text.tokenizer"],
         caveat=study.corpus.caveat,
     )
+    # A cluster's GPU is not this machine's.
+    tagger = tagger if execution.scheduler else tagger.on(study.request.device)
     return Model(card, tagger, study.resources.plugins)

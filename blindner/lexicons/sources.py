@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import importlib.util
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from ..errors import BlindnerError, InputError
 from . import huggingface
 from .raw import RawVectors
 
-#: What `robust` uses without --vectors: open, cased, and trained on about a hundred languages.
+#: What is used without --vectors: open, cased, and trained on about a hundred languages.
 DEFAULT_VECTORS = "hf:google-bert/bert-base-multilingual-cased"
+NO_VECTORS = "none"
+
+#: One source, several, or none.
+Vectors: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 @dataclass(frozen=True)
 class VectorSource:
     """`files` are on this machine, and hold all that the vectors depend on."""
 
+    name: str
     kind: Literal["file", "spacy", "hf"]
     files: tuple[Path, ...]
 
@@ -32,14 +39,29 @@ class VectorSource:
         return read_vector_file(self.files[0], max_words)
 
 
+def vector_names(given: Vectors) -> list[str]:
+    """Each source's name. Commas separate them, unless that is the name of a file."""
+    names = []
+    for source in [given] if isinstance(given, str | os.PathLike) else given:
+        item = os.fspath(source)
+        # Unlike Path.exists, this takes a name of any length.
+        is_whole = os.path.exists(item.removeprefix("hf:"))  # noqa: PTH110
+        names += [item] if is_whole else [name.strip() for name in item.split(",")]
+    if not all(names):
+        raise BlindnerError(f"A name of vectors is empty. For no vectors, write {NO_VECTORS}.")
+    if NO_VECTORS in names and set(names) != {NO_VECTORS}:
+        raise BlindnerError(f"Give either sources of vectors or {NO_VECTORS}, not both.")
+    return [name for name in dict.fromkeys(names) if name != NO_VECTORS]
+
+
 def locate_vectors(name: str) -> VectorSource:
     """Finds the source without reading it; a Hugging Face model is downloaded on first use."""
     if name.startswith("hf:"):
-        return VectorSource("hf", huggingface.fetch(name.removeprefix("hf:")))
+        return VectorSource(name, "hf", huggingface.fetch(name.removeprefix("hf:")))
     if Path(name).is_file():
-        return VectorSource("file", (Path(name).absolute(),))
+        return VectorSource(name, "file", (Path(name).absolute(),))
     if (pipeline := spacy_folder(name)) is not None:
-        return VectorSource("spacy", (pipeline / "vocab",))
+        return VectorSource(name, "spacy", (pipeline / "vocab",))
     raise BlindnerError(
         f"The vectors {name!r} are neither a file nor an installed spaCy pipeline. "
         "For a Hugging Face model, write hf:NAME."

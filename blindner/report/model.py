@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ..settings.access import as_text
-from ..systems.base import Insight, TopicSummary
+from ..systems.base import Insight, NetworkSummary, TopicSummary
 from ..systems.model import Card
 from .layout import printable, text_table
 
@@ -30,7 +30,18 @@ def model_text(card: Card, plugins: Sequence[str], insight: Insight) -> str:
         labelled = any(topic.label_mix for topic in topics)
         header = ["Topic", *["Label", "Share"] * labelled, f"Top words of {name}"]
         sections.append(text_table(header, rows, left=(1, 3)))
+    if insight.networks:
+        header = ["Network", "Weights", "Words", "Epoch kept", "Dev score by epoch"]
+        sections.append(text_table(header, list(map(_network_row, insight.networks)), left=(0, 4)))
+        tables = [f"{rows:,} rows of {size}" for rows, size in insight.vectors]
+        sections.append(f"Pretrained vectors: {'; '.join(tables) or 'none'}")
     return "\n\n".join(sections)
+
+
+def _network_row(network: NetworkSummary) -> list[str]:
+    scores = " ".join(f"{score:.1f}" for score in network.dev_scores) or "no dev data"
+    sizes = f"{network.parameters:,}", f"{network.words:,}"
+    return [network.name or "all domains", *sizes, str(network.best_epoch), scores]
 
 
 def _summary(card: Card, plugins: Sequence[str]) -> Iterator[str]:

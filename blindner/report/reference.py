@@ -33,6 +33,8 @@ def reference_text() -> str:
             "Templates may use these attributes: " + ", ".join(f"`{a}`" for a in ATTRIBUTES) + ".",
             "## Settings",
             "`--set KEY=VALUE` fixes one, and `--grid KEY=A,B` tunes it on source data.",
+            "The neural systems read `neural.*`, `vectors.*`, `text.*`, `tuning.*` and "
+            "`significance.*`. The others read all but `neural.*`.",
             _table(["Name", "Default", "Takes", "Meaning"], settings),
         ]
     )

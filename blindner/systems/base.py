@@ -22,11 +22,27 @@ class TopicSummary:
 
 
 @dataclass(frozen=True)
+class NetworkSummary:
+    """A network, or one stage of its training. `name` is empty where there is no other."""
+
+    name: str
+    parameters: int
+    words: int
+    dev_scores: list[float]
+    best_epoch: int
+
+
+@dataclass(frozen=True)
 class Insight:
-    """What a tagger has learnt: its strongest features by label, and its topics by model."""
+    """What a tagger has learnt: its strongest features by label, and its topics by model.
+
+    A neural one has networks instead, and the shape of each table of vectors that they read.
+    """
 
     features: dict[str, list[tuple[str, float]]] = field(default_factory=dict)
     topics: dict[str, list[TopicSummary]] = field(default_factory=dict)
+    networks: list[NetworkSummary] = field(default_factory=list)
+    vectors: list[tuple[int, ...]] = field(default_factory=list)
 
 
 class Tagger(Component):
@@ -46,6 +62,19 @@ class Tagger(Component):
         """The columns of the training files that it has learnt from."""
         return frozenset()
 
+    @property
+    def domains(self) -> list[str]:
+        """The values of a document's `domain` that it can make use of."""
+        return []
+
+    @property
+    def needs_domain(self) -> bool:
+        return False
+
+    def on(self, device: str) -> Tagger:
+        """Itself, ready to tag, with any network on that device."""
+        return self
+
     def tag(
         self, documents: Sequence[Document], plugins: Mapping[str, Plugin], confidences: bool
     ) -> tuple[Prediction, list[float]]:
@@ -64,5 +93,7 @@ class System(Protocol):
 
     def fit(self, sources: Sequence[Part]) -> Task[Tagger]: ...
 
-    def predict(self, sources: Sequence[Part], target: Sequence[Part]) -> Task[Prediction]:
+    def predict(
+        self, sources: Sequence[Part], target: Sequence[Part], confidences: bool = False
+    ) -> Task[Prediction]:
         """What the tagger from `fit` would say of the target's text."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..data.document import Document, Sentence, Span
 from ..data.tokenize import tokenizer
-from ..errors import BlindnerError, InputError, warn
+from ..errors import BlindnerError, InputError, unknown_name, warn
 from ..features.plugins import Plugin, PluginSource, load_plugins
+from ..neural.runtime import CPU, check_device
 from . import recipes  # noqa: F401  (importing the systems registers every kind of component)
 from .archive import blaming, read_archive, write_archive
 from .base import Insight, Tagger
@@ -88,34 +89,66 @@ class Model:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Every setting by name, with the values that tuning chose."""
+        """Its settings by name, with the values that tuning chose."""
         return dict(self._card.settings)
+
+    @property
+    def domains(self) -> list[str]:
+        """The names that `domain=` takes; none if the model makes no use of a text's domain."""
+        return self._tagger.domains
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained file, whole or not at all."""
         write_archive(_Contents(self._card, self._tagger), path)
 
-    def tag(self, text: str) -> list[Entity]:
-        """The entities of one document of raw text."""
+    def tag(self, text: str, *, domain: str | None = None) -> list[Entity]:
+        """The entities of one document of raw text, whose `domain` may be one of `domains`."""
         if not isinstance(text, str):
             raise BlindnerError("tag takes one string. For several, use tag_documents.")
-        return next(self.tag_documents([text]))[1]
+        return next(self.tag_documents([text], domain=domain))[1]
 
-    def predict(self, documents: Iterable[Document | str]) -> list[Document]:
-        """The documents, with predicted spans in place of any that they had."""
-        return [document for document, _ in self._tagged(documents, with_entities=False)]
+    def predict(
+        self, documents: Iterable[Document | str], *, domain: str | None = None
+    ) -> list[Document]:
+        """The documents, with predicted spans in place of any that they had.
+
+        Without `domain`, only a model that cannot do without one reads each document's own.
+        """
+        self._check_domain(domain)
+        return [document for document, _ in self._tagged(documents, domain, with_entities=False)]
 
     def tag_documents(
-        self, documents: Iterable[Document | str]
+        self, documents: Iterable[Document | str], *, domain: str | None = None
     ) -> Iterator[tuple[Document, list[Entity]]]:
         """Each predicted document with its entities, lazily and in bounded memory."""
-        return self._tagged(documents, with_entities=True)
+        self._check_domain(domain)
+        return self._tagged(documents, domain, with_entities=True)
+
+    def _check_domain(self, domain: str | None) -> None:
+        if domain is not None and not self.domains:
+            raise BlindnerError(f"This {self._card.system} model takes no domain. Leave it out.")
+        if domain is not None and domain not in self.domains:
+            error = unknown_name("domain", domain, self.domains)
+            hint = "" if self._tagger.needs_domain else " For any other, leave the domain out."
+            raise BlindnerError(f"{error}{hint}")
+
+    def _shown(self, document: Document, domain: str | None) -> Document:
+        """What the tagger may see of the document."""
+        if domain is None and self._tagger.needs_domain:
+            if document.domain not in self.domains:
+                own = f", not {document.domain!r}" if document.domain else ""
+                raise BlindnerError(
+                    f"This {self._card.system} model needs the text's domain. Give --domain, or "
+                    f"domain= in Python, as one of {', '.join(self.domains)}{own}."
+                )
+            domain = document.domain
+        return document.blinded() if domain is None else replace(document.blinded(), domain=domain)
 
     def _tagged(
-        self, documents: Iterable[Document | str], with_entities: bool
+        self, documents: Iterable[Document | str], domain: str | None, with_entities: bool
     ) -> Iterator[tuple[Document, list[Entity]]]:
         for batch in _batches(self._as_documents(documents)):
-            blind = [document.blinded() for document in batch]
+            blind = [self._shown(document, domain) for document in batch]
             self._warn_of_absent_columns(batch)
             with blaming(self._path):
                 prediction, confidences = self._tagger.tag(blind, self._plugins, with_entities)
@@ -145,8 +178,14 @@ class Model:
             yield Document(cut.sentences(item), text=item) if isinstance(item, str) else item
 
 
-def load(path: str | os.PathLike[str], plugins: Iterable[PluginSource] = ()) -> Model:
-    """Open a saved model. No code in it is run: any plug-in that it needs must be passed here."""
+def load(
+    path: str | os.PathLike[str], plugins: Iterable[PluginSource] = (), *, device: str = CPU
+) -> Model:
+    """Open a saved model. No code in it is run: any plug-in that it needs must be passed here.
+
+    A neural model tags on `device`: cpu, cuda or cuda:NUMBER.
+    """
+    check_device(device)
     contents, given = read_archive(path, _Contents), load_plugins(plugins)
     needed = contents.tagger.plugin_digests
     if missing := [name for name in needed if name not in given]:
@@ -155,7 +194,7 @@ def load(path: str | os.PathLike[str], plugins: Iterable[PluginSource] = ()) -> 
     for name, digest in needed.items():
         if digest and given[name].source_digest not in (digest, ""):
             warn(f"The plug-in {name} has been edited since the model was trained.")
-    return Model(contents.card, contents.tagger, given, path)
+    return Model(contents.card, contents.tagger.on(device), given, path)
 
 
 def inspect_model(path: str | os.PathLike[str], count: int) -> tuple[Card, list[str], Insight]:

@@ -107,9 +107,12 @@ def _projected(source: VectorSource, settings: VectorSettings) -> WordVectors:
     return WordVectors.fit(source.read(settings.max_words), settings.dimensions)
 
 
+def vector_table(source: Task[VectorSource], settings: VectorSettings) -> Task[WordVectors]:
+    return Task(_projected, source, settings, label="vectors")
+
+
 def _vectors(request: Request) -> Task[Annotator]:
-    source, settings = request.resources.vector_source(), request.settings.vectors
-    table = Task(_projected, source, settings, label="vectors")
+    table = vector_table(request.resources.first_vector_source(), request.settings.vectors)
     return Task(FromVectors.fit, table, request.attributes)
 
 

@@ -8,10 +8,11 @@ from itertools import product
 from typing import Any
 
 from ..errors import BlindnerError
-from ..settings.access import catalogue, changed, parsed
+from ..settings.access import catalogue, changed, flattened, parsed
 from ..settings.sections import Settings
 from .base import System
 from .classical import ClassicalSystem
+from .neural import NeuralSystem
 from .resources import Resources
 
 #: A value for each setting of a grid.
@@ -19,6 +20,7 @@ Choice = dict[str, Any]
 
 # These shape the comparison, not a fit.
 _NOT_TUNABLE = ("tuning.", "significance.")
+_OF_ALL = ("vectors.", "text.", *_NOT_TUNABLE)
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,18 @@ class Recipe:
     description: str
     settings: Settings = field(default_factory=Settings)
     grid: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    is_neural: bool = False
+
+    def reads(self, setting: str) -> bool:
+        return setting.startswith(_OF_ALL) or setting.startswith("neural.") == self.is_neural
+
+    def used_settings(self, choice: Choice | None = None) -> dict[str, Any]:
+        """Those of its own family of systems, by name."""
+        settings = flattened(changed(self.settings, choice or {}))
+        return {name: value for name, value in settings if self.reads(name)}
+
+    def fixed_settings(self) -> dict[str, Any]:
+        return {name: own for name, own in self.used_settings().items() if name not in self.grid}
 
     def adjusted(
         self, settings: Mapping[str, object], grid: Mapping[str, Sequence[object]] | None = None
@@ -41,7 +55,8 @@ class Recipe:
         return [dict(zip(self.grid, row, strict=True)) for row in product(*self.grid.values())]
 
     def system(self, choice: Choice, seed: int, resources: Resources) -> System:
-        return ClassicalSystem(changed(self.settings, choice), seed, resources)
+        kind = NeuralSystem if self.is_neural else ClassicalSystem
+        return kind(changed(self.settings, choice), seed, resources)
 
 
 def _grid_values(name: str, values: Sequence[object]) -> tuple[Any, ...]:
@@ -52,6 +67,11 @@ def _grid_values(name: str, values: Sequence[object]) -> tuple[Any, ...]:
     if not found:
         raise BlindnerError(f"The grid needs values for {name}: {catalogue()[name].accepts}.")
     return found
+
+
+def _neural(description: str, **settings: object) -> Recipe:
+    own = {f"neural.{name}": value for name, value in settings.items()}
+    return Recipe(description, is_neural=True).adjusted(own)
 
 
 _LDA_GRID = {"lda.topics": (20, 50, 100)}
@@ -90,5 +110,26 @@ RECIPES = {
             "decoding.agreement": 3,
             "decoding.threshold": 0.4,
         }
+    ),
+    "in-domain": _neural("A BiLSTM-CRF for each domain.", schedule="per-domain"),
+    "in-domain-classifier": _neural(
+        "in-domain, with a classifier that sends each sentence to a model.",
+        schedule="per-domain",
+        classifier=True,
+    ),
+    "pool": _neural("One BiLSTM-CRF on all domains together."),
+    "pool-init": _neural(
+        "One BiLSTM-CRF on each domain in turn, densest in entities first.", schedule="sequential"
+    ),
+    "pool-gradrev": _neural(
+        "pool, trained to hide the domain from a discriminator.", domain_task="adversarial"
+    ),
+    "pool-domainfeat": _neural("pool, with the domain as an input.", domain_feature=True),
+    "sp": _neural("pool, with a CRF for each domain beside the shared one.", private_crf=True),
+    "sp-aux": _neural(
+        "sp, with a linear layer for each domain too, and the task of predicting the domain.",
+        private_linear=True,
+        private_crf=True,
+        domain_task="auxiliary",
     ),
 }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +15,8 @@ from ..features.columns import Columns
 from ..features.plugins import SPACY, Plugin, SpacyTagger
 from ..features.templates import Group
 from ..files import content_digest
-from ..lexicons.sources import DEFAULT_VECTORS, VectorSource, locate_vectors
+from ..lexicons.sources import DEFAULT_VECTORS, NO_VECTORS, VectorSource, locate_vectors
+from ..neural.runtime import CPU
 from ..settings.sections import Settings
 from ..tasks import Given, LocalFiles, Task, digest
 from .parts import Part
@@ -26,12 +27,15 @@ class Resources:
     """Each file is hashed, and each plug-in run on each part, once."""
 
     external: Path | None = None
-    vectors: str | None = None
+    #: None for the default.
+    vectors: Sequence[str] | None = None
     groups: Mapping[str, Group] = field(default_factory=dict)
     plugins: dict[str, Plugin] = field(default_factory=dict)
+    device: str = CPU
     #: The content digest of each file that some system has asked for.
     digests: dict[str, str] = field(default_factory=dict)
-    _vector_source: Task[VectorSource] | None = None
+    _vector_sources: dict[str, Task[VectorSource]] = field(default_factory=dict)
+    _warned_of_vectors: bool = False
     _checked: set[ExternalText] = field(default_factory=set)
     _plugin_columns: dict[tuple[str, str], Task[Columns]] = field(default_factory=dict)
 
@@ -60,13 +64,30 @@ class Resources:
             self._checked.add(text)
         return LocalFiles(text, digest("external", self.fingerprint(self.external), repr(options)))
 
-    def vector_source(self) -> Task[VectorSource]:
-        if self._vector_source is None:
-            name = self.vectors or DEFAULT_VECTORS
+    def vector_sources(self) -> list[Task[VectorSource]]:
+        """A network reads them all, side by side."""
+        return [self._vector_source(name) for name in self._vector_names]
+
+    def first_vector_source(self) -> Task[VectorSource]:
+        """Feature groups read one table."""
+        names = self._vector_names
+        if not names:
+            raise BlindnerError(f"It needs word vectors, and --vectors is {NO_VECTORS}.")
+        if len(names) > 1 and not self._warned_of_vectors:
+            self._warned_of_vectors = True
+            warn(f"Only neural systems join several vectors. The others read {names[0]} alone.")
+        return self._vector_source(names[0])
+
+    @property
+    def _vector_names(self) -> Sequence[str]:
+        return [DEFAULT_VECTORS] if self.vectors is None else self.vectors
+
+    def _vector_source(self, name: str) -> Task[VectorSource]:
+        if name not in self._vector_sources:
             source = locate_vectors(name)
             self.digests[name] = digest(*map(content_digest, source.files))
-            self._vector_source = LocalFiles(source, digest(source.kind, self.digests[name]))
-        return self._vector_source
+            self._vector_sources[name] = LocalFiles(source, digest(source.kind, self.digests[name]))
+        return self._vector_sources[name]
 
     def spacy_tagger(self, pipeline: str) -> str:
         """Load the pipeline as a plug-in, and return the plug-in's name."""

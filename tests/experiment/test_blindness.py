@@ -10,11 +10,13 @@ from blindner.catalog import sample_text
 from blindner.experiment import lodo as experiment
 from blindner.experiment.protocol import Fold
 from blindner.systems.recipes import RECIPES
-from tests.resources import TINY, every_group, hub_model, small_corpus, vector_file
+from tests.resources import NEURAL, TINY, every_group, hub_model, small_corpus, vector_file
 
 TARGET = "news"
+# These are refused on an unseen domain. test_multidomain.py checks that they are blind there.
+NEED_THE_LABEL = ("in-domain", "pool-domainfeat")
 VARIANTS = {
-    **{name: lambda name=name: (name, {}) for name in RECIPES},
+    **{name: lambda name=name: (name, {}) for name in RECIPES if name not in NEED_THE_LABEL},
     "gensim": lambda: ("crf-lda", {"lda.engine": "gensim", "lda.topics": 3}),
     "crfsuite": lambda: ("joint", {"crf.trainer": "crfsuite", "nerlda.topics": 3}),
     "gibbs": lambda: ("joint", {"joint.decoder": "gibbs", "joint.product": "printed"}),
@@ -26,6 +28,8 @@ VARIANTS = {
 def run(folder, variant, change=lambda documents: documents, splits=True):
     """The tuning record, and each target document's tokens and predicted tags."""
     system, settings = VARIANTS[variant]()
+    if system in NEURAL:
+        pytest.importorskip("torch")
     corpus = small_corpus()
     documents = [
         *change(corpus.domain(TARGET)),
@@ -86,12 +90,13 @@ def test_these_tests_would_notice_a_leak(tmp_path, monkeypatch):
     assert honest[1] != wrong[1]
 
 
-def test_a_fold_is_the_model_that_train_gives_on_its_sources(tmp_path):
-    corpus = small_corpus()
-    for system in ("crf-lda", "joint", "robust"):
-        shared = {"settings": TINY, "vectors": vector_file(), "jobs": 1}
-        report = blindner.lodo(corpus, [system], targets=[TARGET], **shared)
-        sources = Corpus([d for d in corpus.documents if d.domain != TARGET])
-        model, gold = blindner.train(sources, system, **shared), corpus.domain(TARGET)
-        assert report.chosen(system, TARGET).items() <= model.settings.items()
-        assert blindner.score(gold, model.predict(gold)).f1 == pytest.approx(report.f1(system))
+@pytest.mark.parametrize("system", ["crf-lda", "joint", "robust", "sp-aux"])
+def test_a_fold_is_the_model_that_train_gives_on_its_sources(system):
+    if system in NEURAL:
+        pytest.importorskip("torch")
+    corpus, shared = small_corpus(), {"settings": TINY, "vectors": vector_file(), "jobs": 1}
+    report = blindner.lodo(corpus, [system], targets=[TARGET], **shared)
+    sources = Corpus([d for d in corpus.documents if d.domain != TARGET])
+    model, gold = blindner.train(sources, system, **shared), corpus.domain(TARGET)
+    assert report.chosen(system, TARGET).items() <= model.settings.items()
+    assert blindner.score(gold, model.predict(gold)).f1 == pytest.approx(report.f1(system))

@@ -1,0 +1,152 @@
+"""Fitted networks, and the choice among them and their heads for each sentence."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from ..arrays import Longs, require
+from ..data.document import Document
+from ..data.table import TokenTable
+from ..features.labels import Labels
+from ..features.plugins import Plugin
+from ..lexicons.vectors import WordVectors
+from ..neural.runtime import CPU, check_device, require_torch
+from ..neural.text import selected
+from ..neural.weights import Weights
+from .base import Insight, NetworkSummary, Tagger
+from .parts import Prediction
+from .stages import confidences_of
+
+if TYPE_CHECKING:
+    from ..neural.inference import Predictor
+
+DomainLabel = Literal["ignored", "used", "needed"]
+_UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class FittedNetwork:
+    """`domains` are those that it learnt from, in the order of its private heads."""
+
+    labels: Labels
+    domains: list[str]
+    weights: Weights
+
+    def __post_init__(self) -> None:
+        shape = self.weights.architecture
+        require(
+            shape.labels == len(self.labels.tags) or shape.domain_task == "classifier", "labels"
+        )
+        require(shape.domains == len(self.domains) > 0, "domains")
+
+
+@dataclass(frozen=True)
+class NeuralTagger(Tagger, kind="bilstm-crf"):
+    """One network for all domains, or one for each. A `classifier` chooses among the latter."""
+
+    vectors: list[WordVectors]
+    networks: list[FittedNetwork]
+    classifier: FittedNetwork | None
+    domain_label: DomainLabel
+    # Whether private layers tag the text of a known domain.
+    private: bool
+
+    # Not a field, so no model file holds it.
+    _device = CPU
+
+    def __post_init__(self) -> None:
+        require(
+            self.networks and all(n.weights.architecture.labels for n in self.networks), "networks"
+        )
+        require(self.classifier is None or self.classifier.domains == self.trained_on, "domains")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def on(self, device: str) -> NeuralTagger:
+        require_torch()
+        check_device(device)
+        placed = replace(self)
+        object.__setattr__(placed, "_device", device)
+        return placed
+
+    @property
+    def types(self) -> list[str]:
+        return sorted({name for own in self.networks for name in own.labels.types[1:]})
+
+    @property
+    def trained_on(self) -> list[str]:
+        return [name for own in self.networks for name in own.domains]
+
+    @property
+    def domains(self) -> list[str]:
+        return [] if self.domain_label == "ignored" else self.trained_on
+
+    @property
+    def needs_domain(self) -> bool:
+        return self.domain_label == "needed"
+
+    def tag(
+        self, documents: Sequence[Document], plugins: Mapping[str, Plugin], confidences: bool
+    ) -> tuple[Prediction, list[float]]:
+        table = TokenTable.of(documents)
+        numbers = {name: number for number, name in enumerate(self.domains)}
+        given = np.array([numbers.get(d.domain or "", _UNKNOWN) for d in documents], np.int64)
+        routes = np.repeat(given, [len(document.sentences) for document in documents])
+        if self.classifier:
+            routes = self.likeliest_domains(table)
+        found = []
+        for route in np.unique(routes).tolist():
+            own, tokens = selected(table, np.flatnonzero(routes == route))
+            spans, chances = self._tag(own, route, confidences)
+            for (first, end, kind), chance in zip(spans, chances, strict=True):
+                found.append(((int(tokens[first]), int(tokens[end - 1]) + 1, kind), chance))
+        found.sort()
+        chances = [chance for _, chance in found if confidences]
+        return Prediction([span for span, _ in found], chances if confidences else None), chances
+
+    def likeliest_domains(self, table: TokenTable) -> Longs:
+        """Each sentence's, as a place in `trained_on`, by the classifier or the domain head."""
+        return self._predictors[-1].likeliest_domains(table)
+
+    def _tag(
+        self, table: TokenTable, route: int, confidences: bool
+    ) -> tuple[list[tuple[int, int, str]], list[float]]:
+        number = route if len(self.networks) > 1 else 0
+        network = self.networks[number]
+        if self.needs_domain and route == _UNKNOWN:
+            raise ValueError("the domain label is missing")
+        domain = route if route != _UNKNOWN and network.weights.architecture.uses_domain else None
+        chain = self._predictors[number].chain(table, domain, self.private)
+        chain = chain.constrained(network.labels.constraints)
+        path = chain.best_path()
+        spans = network.labels.spans(path)
+        if confidences:
+            return spans, confidences_of(chain, network.labels, path, spans)
+        return spans, [0.0] * len(spans)
+
+    @property
+    def _all(self) -> list[FittedNetwork]:
+        return [*self.networks, *filter(None, [self.classifier])]
+
+    @cached_property
+    def _predictors(self) -> list[Predictor]:
+        from ..neural.inference import Predictor
+
+        return [Predictor.of(own.weights, self.vectors, self._device) for own in self._all]
+
+    def insight(self, count: int) -> Insight:
+        summaries = []
+        for own in self._all:
+            name = own.domains[0] if len(self.networks) > 1 else ""
+            name = "domain classifier" if own is self.classifier else name
+            sizes = own.weights.parameter_count, len(own.weights.vocabulary.words)
+            for stage in own.weights.stages:
+                history = stage.dev_scores, stage.best_epoch
+                summaries.append(NetworkSummary(stage.name or name, *sizes, *history))
+        return Insight(networks=summaries, vectors=[own.codes.shape for own in self.vectors])

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from importlib import resources
 from string import ascii_letters
 
@@ -69,20 +70,22 @@ def _character(character: str) -> str:
 
 
 def _floats(table: Table, notes: Sequence[str]) -> Iterator[str]:
-    bold = any(entry.best for row in table.rows for entry in row or ())
+    bold = any(entry.best for column in table.columns for entry in column)
     caption = " ".join([f"{table.title}.", *["The best is in bold."] * bold, *table.notes, *notes])
     for piece in table.pieces(_WIDTH):
-        columns = "".join("l" if piece.is_left(i) else "r" for i in range(len(piece.header)))
-        rows = [_row(piece, row) if row else r"\midrule" for row in piece.rows]
+        columns = [_Column.of(piece, number) for number in range(len(piece.header))]
+        rows = [
+            _row(map(_Column.cells, columns, row)) if row else r"\midrule" for row in piece.rows
+        ]
         for first in range(0, len(rows), _ROWS):
             yield "\n".join(
                 [
                     r"\begin{table}[htbp]",
                     r"\centering\small",
-                    rf"\caption[]{{{escaped(caption)}}}",
-                    rf"\blindnerfit{{\begin{{tabular}}{{{columns}}}",
+                    rf"\caption[]{{{escaped(caption)}}}\smallskip",
+                    rf"\blindnerfit{{\begin{{tabular}}{{{' '.join(c.spec for c in columns)}}}",
                     r"\toprule",
-                    " & ".join(map(_stub, piece.header)) + r" \\",
+                    _row(map(_Column.heading, columns, piece.header)),
                     r"\midrule",
                     *rows[first : first + _ROWS],
                     r"\bottomrule",
@@ -93,17 +96,38 @@ def _floats(table: Table, notes: Sequence[str]) -> Iterator[str]:
             caption = f"{table.title}, continued."
 
 
-def _row(table: Table, row: Sequence[Entry]) -> str:
-    cells = (_stub(own.text) if table.is_left(i) else _figure(own) for i, own in enumerate(row))
-    return " & ".join(cells) + r" \\"
-
-
-def _stub(text: str) -> str:
+def _row(cells: Iterable[str]) -> str:
+    line = " & ".join(cells)
     # After a rule, booktabs would take an opening bracket for an argument.
-    return "{}" * text.lstrip().startswith("(") + escaped(text)
+    return "{}" * line.lstrip().startswith("(") + line + r" \\"
 
 
-def _figure(entry: Entry) -> str:
-    text, aside = (_NEGATIVE.sub("$-$", escaped(own)) for own in (entry.text, entry.aside))
-    text = rf"\textbf{{{text}}}" if entry.best else text
-    return text + f"$^{{{entry.mark}}}$" * bool(entry.mark) + f" {aside}" * bool(aside)
+@dataclass(frozen=True)
+class _Column:
+    """Marks and asides get columns of their own, so that the figures line up."""
+
+    is_left: bool
+    has_marks: bool
+    has_asides: bool
+
+    @classmethod
+    def of(cls, table: Table, number: int) -> _Column:
+        entries = table.columns[number]
+        marks, asides = any(own.mark for own in entries), any(own.aside for own in entries)
+        return cls(table.is_left(number), marks, asides)
+
+    @property
+    def spec(self) -> str:
+        return "l" if self.is_left else "r" + "@{}l" * self.has_marks + r"@{\;}r" * self.has_asides
+
+    def heading(self, name: str) -> str:
+        width = 1 + self.has_marks + self.has_asides
+        return rf"\multicolumn{{{width}}}{{c}}{{{escaped(name)}}}" if width > 1 else escaped(name)
+
+    def cells(self, entry: Entry) -> str:
+        if self.is_left:
+            return escaped(entry.text)
+        text, aside = (_NEGATIVE.sub("$-$", escaped(own)) for own in (entry.text, entry.aside))
+        text = rf"\textbf{{{text}}}" if entry.best else text
+        mark = entry.mark and f"$^{{{entry.mark}}}$"
+        return " & ".join([text, *[mark] * self.has_marks, *[aside] * self.has_asides])

@@ -10,7 +10,7 @@ from .layout import printable
 from .sheet import Entry, Sheet, Table
 
 # Inline markup, GitHub's maths, mentions and emoji, and what it would turn into a link.
-_INLINE = re.compile(r"[\\`*_\[\]|~$@#]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+_INLINE = re.compile(r"[\\`*_|~$@#]|\](?=[(\[:])|\[(?=\^)|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 _LIST_MARK = re.compile(r"^(\d*)([-+.)=])")
 
 

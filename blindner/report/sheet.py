@@ -31,7 +31,7 @@ Line = Sequence[Entry | str] | None
 class Table:
     """The first `stubs` columns name a row. They and those in `left` hold words, not figures.
 
-    `notes` say how to read the table. One that `wraps` may be cut into several to fit a terminal.
+    `notes` say how to read the table. One that `wraps` may be cut into several to fit a screen.
     """
 
     title: str

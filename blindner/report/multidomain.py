@@ -56,8 +56,11 @@ def _summary(results: MultidomainResults) -> Table:
         for system in results.systems
     ]
     notes = ["micro pools the domains' entities, and macro is the mean of their F1."]
-    for setup in results.setups.values():
-        notes += tables.marks_note(setup.comparison, reductions=False) if setup.comparison else []
+    tested = {name: own.comparison for name, own in results.setups.items() if own.comparison}
+    for name, comparison in tested.items():
+        if comparison.baseline != results.baseline:
+            notes.append(f"In the set-up {name}, the baseline is {comparison.baseline}.")
+        notes += tables.marks_note(comparison, reductions=False)
     if results.in_domain:
         # The oracle is never told the domain, so it has one score on the sources' test splits.
         held = (results.in_domain.get("known" if n == "unknown" else n) for n in results.setups)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from jinja2.utils import htmlsafe_json_dumps
 
 from ...data.document import Span
+from ...data.table import numbered
 from ...evaluation.changes import EFFECTS, Change, changes
 from ...experiment.run import Run
 from .. import tables
@@ -36,11 +37,12 @@ class _Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Changed:
-    """Each of `groups` has its filters' values, its number of sentences, and those that fit."""
+    """A group has its values as places in `names`, its size, and the sentences that fit."""
 
     counts: Table
     filters: dict[str, list[str]]
-    groups: list[dict[str, Any]]
+    names: list[str]
+    groups: list[list[Any]]
 
 
 def changed_sentences(run: Run, setups: Sequence[SetupView]) -> Changed | None:
@@ -71,6 +73,7 @@ def changed_sentences(run: Run, setups: Sequence[SetupView]) -> Changed | None:
         "reverse. Mixed: some of each."
     )
     header = ["System", "Against", "Domains", *map(str.capitalize, EFFECTS)]
+    values = sorted({name for *place, types in found for name in (*place, *types)})
     return Changed(
         Table("Sentences tagged differently", header, lines, [note], stubs=2),
         {
@@ -79,29 +82,32 @@ def changed_sentences(run: Run, setups: Sequence[SetupView]) -> Changed | None:
             "type": sorted({name for group in found for name in group.types}),
             "effect": list(EFFECTS),
         },
-        _within_budget(found),
+        values,
+        _within_budget(found, values),
     )
 
 
-def _within_budget(found: dict[_Group, list[Change]]) -> list[dict[str, Any]]:
+def _within_budget(found: dict[_Group, list[Change]], names: Sequence[str]) -> list[list[Any]]:
     """Groups take turns, so that a rare type keeps its sentences while a common one is sampled."""
-    groups: dict[_Group, dict[str, Any]] = {
-        group: {**group._asdict(), "count": len(own), "sentences": []}
-        for group, own in found.items()
-    }
-    left = _BUDGET - len(htmlsafe_json_dumps(list(groups.values())))
-    turns = zip_longest(*(_shuffled(group, own) for group, own in found.items()))
-    for group, change in filter(None, chain.from_iterable(turns)):
-        record = _record(change)
-        left -= len(htmlsafe_json_dumps(record, separators=(",", ":"))) + 1
+    numbers, draws = numbered(names), random.Random(0)
+    groups: list[list[Any]] = []
+    queues = []
+    for (*place, types), own in found.items():
+        sentences: list[Any] = []
+        groups.append([[numbers[name] for name in (*place, *types)], len(own), sentences])
+        queues.append([(sentences, change) for change in draws.sample(own, len(own))])
+    draws.shuffle(queues)
+    left = _BUDGET - _size(groups)
+    for sentences, change in filter(None, chain.from_iterable(zip_longest(*queues))):
+        left -= _size(record := _record(change)) + 1
         if left < 0:
             break
-        groups[group]["sentences"].append(record)
-    return list(groups.values())
+        sentences.append(record)
+    return groups
 
 
-def _shuffled(group: _Group, own: list[Change]) -> Iterator[tuple[_Group, Change]]:
-    return ((group, change) for change in random.Random(0).sample(own, len(own)))
+def _size(data: object) -> int:
+    return len(htmlsafe_json_dumps(data, separators=(",", ":")))
 
 
 def _record(change: Change) -> list[Any]:

@@ -34,7 +34,7 @@ class Difference:
 
     @property
     def figures(self) -> tuple[str, str]:
-        p = "too few documents" if self.row.too_few_documents else tables.p_text(self.p_corrected)
+        p = "no test" if self.row.too_few_documents else tables.p_text(self.p_corrected)
         return tables.change_text(self.cell), p
 
 

@@ -12,7 +12,7 @@ from ...settings.access import as_text
 from ..setups import AnyResults
 from ..sheet import Entry, Line, Table
 
-_DIGEST_SHOWN, _MOST_NAMED = 12, 4
+_DIGEST_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def origins(run: Run) -> Origins:
         "Saw the scored text",
     ]
     fits = [
-        Table(_targets(names), header, lines, left=range(len(header)))
+        Table(f"For {'; '.join(names)}", header, lines, left=range(len(header)))
         for lines, names in shared.items()
     ]
     if leaks:
@@ -60,11 +60,6 @@ def origins(run: Run) -> Origins:
     else:
         answer = "These predictions were made elsewhere, so what their systems saw is not known."
     return Origins(answer, not leaks, fits, list(_records(run)), list(_settings(results)))
-
-
-def _targets(names: Sequence[str]) -> str:
-    rest = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-    return f"For {'; '.join(names[:_MOST_NAMED])}{rest}"
 
 
 def _cells(run: Run, fit: Fit) -> tuple[str | Entry, ...]:
@@ -83,8 +78,8 @@ def _seen(run: Run, splits: Mapping[str, Sequence[str]]) -> str:
     for domain, own in splits.items():
         whole = len(own) == sum(split.domain == domain for split in run.evidence.splits)
         if own:
-            groups["" if whole else f" ({' and '.join(own)})"].append(domain)
-    return "; ".join(", ".join(names) + which for which, names in sorted(groups.items())) or "-"
+            groups["" if whole else f"{' and '.join(own)} of "].append(domain)
+    return "; ".join(which + ", ".join(names) for which, names in sorted(groups.items())) or "-"
 
 
 def _records(run: Run) -> Iterator[Table]:

@@ -83,6 +83,13 @@ function connectSentences(groups) {
   filter();
 }
 
+function unpacked({ names, groups }) {
+  return groups.map(([places, count, sentences]) => {
+    const [system, baseline, domain, effect, ...types] = places.map((place) => names[place]);
+    return { system, baseline, domain, effect, types, count, sentences };
+  });
+}
+
 document.querySelectorAll(".chooser").forEach(connectChooser);
 const changes = document.getElementById("changes");
-if (changes) connectSentences(JSON.parse(changes.textContent));
+if (changes) connectSentences(unpacked(JSON.parse(changes.textContent)));

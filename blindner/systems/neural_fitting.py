@@ -101,7 +101,13 @@ def fit_network(
         densest_first = np.argsort(-density, kind="stable")
         stages = {domains[d]: np.flatnonzero(examples.domains == d) for d in densest_first}
     trainer = Trainer(examples, shape, vectors, settings, training.seed, training.device)
-    return FittedNetwork(labels, domains, trainer.fit(stages, judge))
+    weights = trainer.fit(stages, judge)
+    if judge and not any(weights.stages[-1].dev_scores):
+        warn(
+            f"A network of {', '.join(domains)} got nothing right on dev data. A small corpus "
+            "needs more steps: raise neural.epochs, or lower neural.batch_size."
+        )
+    return FittedNetwork(labels, domains, weights)
 
 
 def architecture(

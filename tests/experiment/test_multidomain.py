@@ -169,6 +169,23 @@ def test_a_failed_training_is_a_hole_and_the_command_says_so(cli, monkeypatch, t
     assert result.exit_code == 1 and f"{known['scores']['crf']['macro']:.1f}"[:2] in result.stdout
 
 
+def test_an_interrupted_run_keeps_its_finished_networks(run, monkeypatch, tmp_path):
+    started = []
+
+    def interrupting(function, *rest):
+        if function.__name__ == "fit_network":
+            started.append(rest[0][0][0][0])
+            if len(started) == 3:
+                raise KeyboardInterrupt
+        return execute(function, *rest)
+
+    monkeypatch.setattr(workers, "execute", interrupting)
+    with pytest.raises(KeyboardInterrupt):
+        multidomain(systems=["in-domain"], out=tmp_path)
+    results = multidomain(systems=["in-domain"], out=tmp_path).to_dict()
+    assert started == [*SOURCES, SOURCES[-1]] and results["in_domain"] == run[1]["in_domain"]
+
+
 @pytest.mark.parametrize(
     ("rest", "message"),
     [

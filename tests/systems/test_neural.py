@@ -131,6 +131,11 @@ def test_without_a_dev_split_every_tenth_document_is_held_out():
         train("pool", Corpus(TEST[:1]), {"neural.epochs": 1})
 
 
+def test_a_network_that_has_learnt_nothing_says_so():
+    with pytest.warns(BlindnerWarning, match="got nothing right on dev data"):
+        train("pool", settings={"neural.epochs": 1, "neural.batch_size": 1000})
+
+
 def test_one_seed_gives_one_file_whatever_the_jobs_and_threads(tmp_path):
     import torch
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from .api import ablate, lodo, train
+    from .api import ablate, lodo, multidomain, train
     from .catalog import load_corpus
     from .data.corpus import Corpus
     from .data.document import Document, Sentence, Span
@@ -40,6 +40,7 @@ __all__ = [
     "load_corpus",
     "load_report",
     "lodo",
+    "multidomain",
     "score",
     "train",
     "write_documents",

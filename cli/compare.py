@@ -9,7 +9,7 @@ import click
 
 import blindner
 
-from .fitting import _PAIRS
+from .fitting import PAIRS
 from .reading import read_options
 from .terminal import check_output, output_options, write_report
 
@@ -21,7 +21,7 @@ from .terminal import check_output, output_options, write_report
 @click.option("--names", metavar="A,B", help="Of BASELINE and each OTHER; by default their files'.")
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
 @output_options
-@click.option("--set", "settings", **_PAIRS, metavar="KEY=VALUE", help="A significance.* setting.")
+@click.option("--set", "settings", **PAIRS, metavar="KEY=VALUE", help="A significance.* setting.")
 @click.option("--seed", type=int, default=0, help="The seed of the resampling; 0 by default.")
 @read_options
 def command(

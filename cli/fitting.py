@@ -27,7 +27,7 @@ def _assignments(
     return values
 
 
-_PAIRS: dict[str, Any] = {"multiple": True, "callback": _assignments}
+PAIRS: dict[str, Any] = {"multiple": True, "callback": _assignments}
 
 plugin_option = click.option(
     "--plugin", "plugins", multiple=True, metavar="FILE", help="A Python file of feature functions."
@@ -48,8 +48,8 @@ _SHARED = (
     ),
     click.option("--config", metavar="FILE", help="An experiment file, in TOML."),
     plugin_option,
-    click.option("--set", "settings", **_PAIRS, metavar="KEY=VALUE", help="Fix a setting."),
-    click.option("--grid", **_PAIRS, metavar="KEY=A,B", help="Tune a setting on source data."),
+    click.option("--set", "settings", **PAIRS, metavar="KEY=VALUE", help="Fix a setting."),
+    click.option("--grid", **PAIRS, metavar="KEY=A,B", help="Tune a setting on source data."),
     click.option("--seed", type=int, default=0, help="One seed gives one result; 0 by default."),
     device_option,
     click.option("--jobs", type=click.IntRange(min=1), help="Cores to use; all by default."),

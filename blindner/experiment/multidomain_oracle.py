@@ -5,31 +5,44 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 
-from ..data.document import Document, Sentence
+import numpy as np
+
+from ..arrays import Longs
+from ..data.document import Document
 
 
 def oracle_choice(
     gold: Sequence[Document], by_model: Sequence[Sequence[Document]], draws: random.Random
 ) -> tuple[list[Document], list[int]]:
-    """The documents as the oracle tags them, and for how many sentences it took each model."""
-    chosen, times = [], [0] * len(by_model)
-    for document, *versions in zip(gold, *by_model, strict=True):
-        sentences = []
-        for truth, *guesses in zip(*(d.sentences for d in (document, *versions)), strict=True):
-            merits = [_merit(truth, guess) for guess in guesses]
-            best = max(merits)
-            model = draws.choice([number for number, own in enumerate(merits) if own == best])
-            times[model] += 1
-            sentences.append(guesses[model])
-        chosen.append(replace(document, sentences=tuple(sentences)))
-    return chosen, times
+    """The documents with the highest F1 that any choice gives, and how often each model is taken.
+
+    The best F1 of each sentence would not do: it cannot tell one wrong entity from five.
+    """
+    truths = [set(s.spans) for d in gold for s in d.sentences]
+    guesses = list(zip(*([s for d in own for s in d.sentences] for own in by_model), strict=True))
+    counts = [
+        [(len(truth.intersection(guess.spans)), len(guess.spans)) for guess in own]
+        for truth, own in zip(truths, guesses, strict=True)
+    ]
+    correct, predicted = np.array(counts, np.int64).reshape(-1, len(by_model), 2).transpose(2, 0, 1)
+    merits = _merits(correct, predicted, sum(map(len, truths)))
+    models = [draws.choice(np.flatnonzero(own == own.max()).tolist()) for own in merits]
+    chosen = (own[model] for own, model in zip(guesses, models, strict=True))
+    documents = [replace(d, sentences=tuple(next(chosen) for _ in d.sentences)) for d in gold]
+    return documents, [models.count(model) for model in range(len(by_model))]
 
 
-def _merit(truth: Sentence, guess: Sentence) -> Fraction | int:
-    """F1; or where the sentence has no entity, the fewer tokens in entities the better."""
-    if not truth.spans:
-        return -sum(span.end - span.start for span in guess.spans)
-    correct = len(set(truth.spans) & set(guess.spans))
-    return Fraction(2 * correct, len(truth.spans) + len(guess.spans))
+def _merits(correct: Longs, predicted: Longs, gold: int) -> Longs:
+    """[sentence, model] values whose row maxima together give the best F1.
+
+    Dinkelbach's method: take the largest 2 · correct − F1 · predicted, until F1 stops rising.
+    """
+    sentences, above, below = np.arange(len(correct)), 0, 1
+    while True:
+        merits: Longs = 2 * correct * below - above * predicted
+        taken = sentences, merits.argmax(axis=1)
+        new_above, new_below = 2 * int(correct[taken].sum()), int(predicted[taken].sum()) + gold
+        if new_above * below <= above * new_below:
+            return merits
+        above, below = new_above, new_below

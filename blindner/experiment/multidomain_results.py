@@ -60,7 +60,7 @@ class InDomainScores:
     """The per-domain models of `system` on one set of domains.
 
     `models` is by the domain that a model was trained on. `oracle` takes for each sentence the
-    model that does best against its gold labels, so it is an upper bound and not a system.
+    model that is best for its domain's F1 by the gold labels, so it is an upper bound.
     """
 
     system: str

@@ -33,7 +33,7 @@ from .provenance import versions
 from .results import Outcome, Results, Signature
 from .run import Run
 from .runfolder import Tagged
-from .signature import _reading_flags as reading_flags
+from .signature import reading_flags as reading_flags
 from .study import PathLike
 
 Source: TypeAlias = PathLike | Corpus | Sequence[Document]

@@ -39,7 +39,7 @@ def signature(study: Study, command: str, flags: Sequence[str], parts: Sequence[
     for flag, given in (("--set", request.settings), ("--grid", request.grid)):
         for name, value in given.items():
             words += [flag, f"{name}={as_text(value)}"]
-    words += _reading_flags(request.options)
+    words += reading_flags(request.options)
 
     for read in filter(None, (request.config, *study.config.plugins, *plugin_files)):
         if Path(read).is_file():
@@ -52,7 +52,7 @@ def signature(study: Study, command: str, flags: Sequence[str], parts: Sequence[
     return Signature(shlex.join(words), __version__, digest(*contents), files)
 
 
-def _reading_flags(options: ReadOptions) -> Iterator[str]:
+def reading_flags(options: ReadOptions) -> Iterator[str]:
     for field in fields(options):
         value = getattr(options, field.name)
         if value != getattr(ReadOptions(), field.name):

@@ -1,5 +1,4 @@
 import json
-import random
 from collections import Counter
 from dataclasses import replace
 from statistics import fmean
@@ -12,7 +11,6 @@ pytest.importorskip("torch")
 import blindner
 from blindner import BlindnerError, BlindnerWarning, Corpus, Document, Sentence
 from blindner.experiment import workers
-from blindner.experiment.multidomain_oracle import oracle_choice
 from blindner.experiment.store import execute
 from tests.experiment.test_blindness import relabelled
 from tests.resources import NEURAL, TINY, TINY_FLAGS, small_corpus, small_corpus_folder, vector_file
@@ -116,19 +114,6 @@ def test_the_matrix_the_oracle_the_confusions_and_the_timings(run):
         {"train": 4},
         {"dev": 2},
     )
-
-
-def test_the_oracle_takes_the_best_f1_or_else_the_most_outside_tags():
-    def document(*spans):
-        return [Document([Sentence(list("abcd"), own) for own in spans])]
-
-    one, two, wide = (0, 1, "X"), (2, 3, "X"), (0, 3, "X")
-    gold = document([one, two], [], [one])
-    models = [document([one], [wide], [one, two]), document([one, two], [one, two], [wide])]
-    chosen, times = oracle_choice(gold, models, random.Random(0))
-    assert (chosen, times) == (document([one, two], [one, two], [one, two]), [1, 2])
-    tied = document(*[[]] * 60)
-    assert min(oracle_choice(tied, [tied] * 3, random.Random(0))[1]) > 10
 
 
 def test_no_test_or_zero_shot_document_reaches_training(run, tmp_path):

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import cache
+from itertools import product
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +15,7 @@ pytest.importorskip("torch")
 
 import blindner
 from blindner import BlindnerError, BlindnerWarning, Corpus, Document, Sentence
+from blindner.experiment.config import Config
 from blindner.experiment.protocol import domains_of
 from blindner.systems import model as models
 from blindner.systems.neural_fitting import divided
@@ -265,3 +268,25 @@ def test_a_damaged_file_works_or_gives_our_own_error(tmp_path, system):
         path.write_bytes(data)
         outcomes.add(works(edit_index(path, lambda index: mutate(index, draw))))
     assert outcomes == {True, False}
+
+
+def test_the_example_names_all_eight_ablations():
+    config = Config(Path(__file__).parents[2] / "examples/neural-ablations.toml")
+    settings = [config.recipes({})[name].settings.neural for name in config.system_names]
+    switches = [(own.private_linear, own.private_crf, own.domain_task) for own in settings]
+    assert sorted(switches) == sorted(product([False, True], [False, True], ["none", "auxiliary"]))
+
+
+def test_odd_words_and_a_very_long_sentence():
+    odd = Sentence(["", "\ud800", "x" * 5000, "😀", "Lisbon"] * 500)
+    [(document, found)] = fitted("sp-aux").tag_documents([Document([odd])])
+    assert document.sentences[0].tokens == odd.tokens
+    assert found and all(0 < entity.confidence <= 1 for entity in found)
+
+
+def test_an_experiment_file_takes_several_vectors_from_its_own_folder(tmp_path):
+    (tmp_path / "a.txt").write_text("the 1 2\n")
+    (path := tmp_path / "c.toml").write_text('vectors = ["a.txt", "hf:b"]\n')
+    assert Config(path).vectors == [str(tmp_path / "a.txt"), "hf:b"]
+    path.write_text('vectors = "none"\n')
+    assert Config(path).vectors == []

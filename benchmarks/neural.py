@@ -110,21 +110,15 @@ def tagging(corpus: blindner.Corpus) -> str:
     """What the weights are changes no timing, so the models get one short epoch."""
     few = blindner.Corpus(tuple(d for name in corpus.domains for d in corpus.domain(name)[:10]))
     settings = {"neural.epochs": 1, "neural.word_size": SETTINGS.word_size}
-    pool, sp_aux = (
-        blindner.train(few, name, vectors="none", settings=settings, jobs=1)
-        for name in ("pool", "sp-aux")
-    )
+    train = partial(blindner.train, few, vectors="none", jobs=1)
+    models = {
+        "pool": train("pool", settings=settings),
+        "sp-aux, shared": train("sp-aux", settings=settings),
+        # This one reads each document's domain.
+        "sp-aux, private": train("sp-aux", settings=settings | {"neural.inference": "private"}),
+    }
     documents = [document for document in corpus.documents if document.split == "test"]
-    seconds = best_seconds(
-        {
-            "pool": partial(pool.predict, documents),
-            "sp-aux, shared": partial(sp_aux.predict, documents),
-            "sp-aux, private": lambda: [
-                sp_aux.predict([d for d in documents if d.domain == name], domain=name)
-                for name in sp_aux.domains
-            ],
-        }
-    )
+    seconds = best_seconds({name: partial(own.predict, documents) for name, own in models.items()})
     count = sum(len(document.sentences) for document in documents)
     rows = [
         [n, f"{1000 * s / count:.2f}", f"{s / seconds['pool']:.2f}"] for n, s in seconds.items()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,10 +15,17 @@ from ..data.table import TokenTable
 from ..lexicons.vectors import WordVectors
 from .network import Network
 from .runtime import one_thread
-from .text import tagging_batches, token_grid
-from .weights import Weights
+from .text import selected, tagging_batches, token_grid
+from .weights import UNKNOWN, Weights
 
 _TOKENS_AT_ONCE, _TYPES_AT_ONCE = 2048, 1024
+
+
+class Routed(NamedTuple):
+    """The chain of some sentences, and the number of each of its tokens in the whole text."""
+
+    chain: Chain
+    tokens: Longs
 
 
 class Predictor:
@@ -32,18 +40,30 @@ class Predictor:
         """
         return cls(Network.restored(weights).to(device, torch.float64), vectors)
 
-    def chain(self, table: TokenTable, domain: int | None, private: bool) -> Chain:
-        """The scores of text from one domain, by that domain's layers or by the shared ones."""
+    def chains(self, table: TokenTable, domains: Longs, private: bool) -> Iterator[Routed]:
+        """A chain for each CRF in use. A sentence's domain is a number, or UNKNOWN.
+
+        Where it is known, `private` has its own layers score the sentence, not the shared ones.
+        """
         network, starts = self._network, table.sentence_starts
         scores = np.empty((len(table), network.shape.labels), np.float32)
+        private = private and bool((domains != UNKNOWN).any())
         with one_thread(), torch.no_grad():
-            for sentences, states in self._states(table, domain):
+            for sentences, states in self._states(table, domains):
                 tokens, lengths = token_grid(starts, sentences)
-                heads = _repeated(domain if private else None, sentences)
+                found = network.label_scores(states, domains[sentences] if private else None)
                 real = np.arange(len(tokens))[:, None] < lengths
-                scores[tokens[real]] = network.label_scores(states, heads).numpy(force=True)[real]
-        own = domain is not None and private and network.shape.private_crf
-        return network.crf.chain(scores.astype(np.float64), starts, (domain or 0) + 1 if own else 0)
+                scores[tokens[real]] = found.numpy(force=True)[real]
+        heads = (domains + 1) * (private and network.shape.private_crf)
+        for head in np.unique(heads).tolist():
+            own, tokens = selected(table, np.flatnonzero(heads == head))
+            unary = scores[tokens].astype(np.float64)
+            yield Routed(network.crf.chain(unary, own.sentence_starts, head), tokens)
+
+    def chain(self, table: TokenTable, domain: int, private: bool) -> Chain:
+        """For text of one domain."""
+        domains = np.full(len(table.sentence_starts) - 1, domain)
+        return next(self.chains(table, domains, private)).chain
 
     def likeliest_domains(self, table: TokenTable) -> Longs:
         lengths = np.diff(table.sentence_starts)
@@ -54,7 +74,7 @@ class Predictor:
                 found[sentences] = scores.float().argmax(1).numpy(force=True)
         return found
 
-    def _states(self, table: TokenTable, domain: int | None) -> Iterator[tuple[Longs, Tensor]]:
+    def _states(self, table: TokenTable, domains: Longs | None) -> Iterator[tuple[Longs, Tensor]]:
         if not len(table):
             return
         network = self._network
@@ -66,9 +86,5 @@ class Predictor:
         places = np.argsort(order)[table.word_ids]
         for sentences in tagging_batches(table.sentence_starts, _TOKENS_AT_ONCE):
             tokens, lengths = token_grid(table.sentence_starts, sentences)
-            domains = _repeated(domain, sentences)
-            yield sentences, network.states(represented, places[tokens], lengths, domains)
-
-
-def _repeated(domain: int | None, sentences: Longs) -> Longs | None:
-    return None if domain is None else np.full(len(sentences), domain)
+            own = None if domains is None else domains[sentences]
+            yield sentences, network.states(represented, places[tokens], lengths, own)

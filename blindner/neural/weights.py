@@ -10,7 +10,9 @@ import numpy as np
 from ..arrays import Floats, require
 from .text import Vocabulary
 
-#: The first two read the mean of the BiLSTM's states; a classifier reads its final states.
+#: In place of a domain's number. Domain d has head d + 1, so this has the shared one.
+UNKNOWN = -1
+#: auxiliary and adversarial read the mean of the BiLSTM's states, and classifier its final ones.
 DomainTask = Literal["none", "auxiliary", "adversarial", "classifier"]
 
 

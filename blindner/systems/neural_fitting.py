@@ -18,7 +18,7 @@ from ..evaluation import Scores
 from ..features.labels import Labels
 from ..lexicons.vectors import WordVectors
 from ..neural.runtime import check_device, require_torch
-from ..neural.weights import Architecture
+from ..neural.weights import UNKNOWN, Architecture
 from ..settings.sections import NeuralSettings
 from .neural_tagger import FittedNetwork
 
@@ -145,9 +145,9 @@ def _f1(
     """One epoch serves both ways of tagging, so it is judged by the mean of their F1."""
     if not any(s.spans for example in held_out for s in example.document.sentences):
         return None
-    by_domain: dict[int | None, list[Document]] = defaultdict(list)
+    by_domain: dict[int, list[Document]] = defaultdict(list)
     for domain, _, document in held_out:
-        by_domain[domains.index(domain) if shape.uses_domain else None].append(document)
+        by_domain[domains.index(domain) if shape.uses_domain else UNKNOWN].append(document)
     texts = [(domain, TokenTable.of(own), _spans(own)) for domain, own in by_domain.items()]
 
     def f1(predictor: Predictor, private: bool) -> float:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ..arrays import Longs, require
+from ..crf.chain import Chain
 from ..data.document import Document
 from ..data.table import TokenTable
 from ..features.labels import Labels
@@ -17,7 +18,7 @@ from ..features.plugins import Plugin
 from ..lexicons.vectors import WordVectors
 from ..neural.runtime import CPU, check_device, require_torch
 from ..neural.text import selected
-from ..neural.weights import Weights
+from ..neural.weights import UNKNOWN, Weights
 from .base import Insight, NetworkSummary, Tagger
 from .parts import Prediction
 from .stages import confidences_of
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from ..neural.inference import Predictor
 
 DomainLabel = Literal["ignored", "used", "needed"]
-_UNKNOWN = -1
 
 
 @dataclass(frozen=True)
@@ -96,15 +96,16 @@ class NeuralTagger(Tagger, kind="bilstm-crf"):
     ) -> tuple[Prediction, list[float]]:
         table = TokenTable.of(documents)
         numbers = {name: number for number, name in enumerate(self.domains)}
-        given = np.array([numbers.get(d.domain or "", _UNKNOWN) for d in documents], np.int64)
-        routes = np.repeat(given, [len(document.sentences) for document in documents])
-        if self.classifier:
-            routes = self.likeliest_domains(table)
+        given = np.array([numbers.get(d.domain or "", UNKNOWN) for d in documents], np.int64)
+        domains = np.repeat(given, [len(document.sentences) for document in documents])
+        require(not self.needs_domain or UNKNOWN not in domains, "domain labels")
         found = []
-        for route in np.unique(routes).tolist():
-            own, tokens = selected(table, np.flatnonzero(routes == route))
-            spans, chances = self._tag(own, route, confidences)
-            for (first, end, kind), chance in zip(spans, chances, strict=True):
+        for labels, unconstrained, tokens in self._chains(table, domains):
+            chain = unconstrained.constrained(labels.constraints)
+            path = chain.best_path()
+            spans = labels.spans(path)
+            own = confidences_of(chain, labels, path, spans) if confidences else [0.0] * len(spans)
+            for (first, end, kind), chance in zip(spans, own, strict=True):
                 found.append(((int(tokens[first]), int(tokens[end - 1]) + 1, kind), chance))
         found.sort()
         chances = [chance for _, chance in found if confidences]
@@ -114,21 +115,16 @@ class NeuralTagger(Tagger, kind="bilstm-crf"):
         """Each sentence's, as a place in `trained_on`, by the classifier or the domain head."""
         return self._predictors[-1].likeliest_domains(table)
 
-    def _tag(
-        self, table: TokenTable, route: int, confidences: bool
-    ) -> tuple[list[tuple[int, int, str]], list[float]]:
-        number = route if len(self.networks) > 1 else 0
-        network = self.networks[number]
-        if self.needs_domain and route == _UNKNOWN:
-            raise ValueError("the domain label is missing")
-        domain = route if route != _UNKNOWN and network.weights.architecture.uses_domain else None
-        chain = self._predictors[number].chain(table, domain, self.private)
-        chain = chain.constrained(network.labels.constraints)
-        path = chain.best_path()
-        spans = network.labels.spans(path)
-        if confidences:
-            return spans, confidences_of(chain, network.labels, path, spans)
-        return spans, [0.0] * len(spans)
+    def _chains(self, table: TokenTable, domains: Longs) -> Iterator[tuple[Labels, Chain, Longs]]:
+        if len(self.networks) == 1:
+            for routed in self._predictors[0].chains(table, domains, self.private):
+                yield self.networks[0].labels, *routed
+            return
+        routes = self.likeliest_domains(table) if self.classifier else domains
+        for route in np.unique(routes).tolist():
+            own, tokens = selected(table, np.flatnonzero(routes == route))
+            chain = self._predictors[route].chain(own, UNKNOWN, private=False)
+            yield self.networks[route].labels, chain, tokens
 
     @property
     def _all(self) -> list[FittedNetwork]:

@@ -1,8 +1,9 @@
 """Fitting, tagging and the whole tuned table, beside sklearn-crfsuite.
 
-    python benchmarks/crf.py CORPUS TARGET [--table EXTERNAL]
+    python benchmarks/crf.py CORPUS TARGET [--table EXTERNAL RUN]
 
 --table adds the first paper's table against a bare sklearn-crfsuite fit for every domain.
+RUN is a new folder for its results.
 """
 
 from __future__ import annotations
@@ -78,10 +79,10 @@ def compare_tagging(corpus: Corpus, target: str, model: Any) -> None:
     print(text_table([f"Tagging {tokens:,} tokens", "Tokens/s", "Speed-up"], rows), end="\n\n")
 
 
-def whole_table(corpus: str, external: str) -> tuple[float, float]:
+def whole_table(corpus: str, external: str, run: str) -> tuple[float, float]:
     """Seconds, and the peak megabytes of its largest process."""
     program = str(Path(sys.executable).with_name("blindner"))
-    command = [program, "lodo", corpus, "--external", external, "--jobs", "2"]
+    command = [program, "lodo", corpus, "--external", external, "--jobs", "2", "--out", run]
     seconds, _ = timed(lambda: subprocess.run(command, check=True, stderr=subprocess.DEVNULL))
     return seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
 
@@ -90,10 +91,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     parser.add_argument("target")
-    parser.add_argument("--table", metavar="EXTERNAL")
+    parser.add_argument("--table", nargs=2, metavar=("EXTERNAL", "RUN"))
     given = parser.parse_args()
+    if given.table and Path(given.table[1]).exists():
+        parser.error("RUN must be new, or its work would be reused.")
     # First, while this process is small: a child's peak memory starts from its parent's.
-    table = whole_table(given.corpus, given.table) if given.table else None
+    table = whole_table(given.corpus, *given.table) if given.table else None
     corpus = blindner.load_corpus(given.corpus)
     seconds, model = peer.fit(all_but(corpus, given.target))
     compare_fits(corpus, given.target, seconds, model)

@@ -43,9 +43,11 @@ class Janitor(SchedulerPlugin):  # type: ignore[misc]
 
     def __init__(self, client: str) -> None:
         self._client = client
+        self._withdrawal: asyncio.Future[None] | None = None
 
     def remove_client(self, scheduler: Any, client: str) -> None:
-        if client == self._client:
+        # A client that closes is removed twice.
+        if client == self._client and self._withdrawal is None:
             self._withdrawal = asyncio.ensure_future(self._withdraw(scheduler))
 
     async def _withdraw(self, scheduler: Any) -> None:

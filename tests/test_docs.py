@@ -14,7 +14,7 @@ import pytest
 import blindner
 from blindner.catalog import sample_text
 from blindner_cli.main import COMMANDS
-from tests.resources import TINY_FLAGS, pos_model, small_corpus, small_corpus_folder
+from tests.resources import TINY_FLAGS, pos_model, small_corpus_folder
 
 ROOT = Path(__file__).resolve().parents[1]
 MANUAL = sorted(ROOT.glob("docs/*.md"))

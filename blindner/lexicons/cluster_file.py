@@ -10,6 +10,7 @@ from ..data.textio import read_lines
 from ..errors import InputError
 
 _BITS = re.compile("[01]+")
+_QUOTED = re.compile('".*"')
 
 
 def read_clusters(path: Path) -> dict[str, str]:
@@ -22,6 +23,9 @@ def read_clusters(path: Path) -> dict[str, str]:
     ]
     if not rows:
         raise InputError("The cluster file is empty.", path)
+    # Some exports quote every cell. Short of that, a quotation mark is a word like any other.
+    if all(_QUOTED.fullmatch(cell) for _, cells in rows for cell in cells):
+        rows = [(n, [cell[1:-1].replace('""', '"') for cell in cells]) for n, cells in rows]
     bits_first = all(_BITS.fullmatch(cells[0]) for _, cells in rows)
     clusters: dict[str, str] = {}
     for number, cells in rows:

@@ -103,7 +103,7 @@ def _columns(names: list[str], head: list[_Sentence], job: Job) -> dict[str, int
     for role in ("token", *FEATURES):
         if (choice := getattr(job.options, f"{role}_column")) is not None:
             columns[role] = column_index(choice, role, names, len(names), job)
-        else:
+        elif role == "token" or not _is_the_tag(role, names, job):
             filled = [i for i in named(role, names) if role == "token" or _filled(head[0], i)]
             if filled:
                 columns[role] = filled[0]
@@ -115,6 +115,13 @@ def _columns(names: list[str], head: list[_Sentence], job: Job) -> dict[str, int
                 raise job.error(f"--{role}-column names a column of entity tags. Name another.")
             del columns[role]
     return columns
+
+
+def _is_the_tag(role: str, names: list[str], job: Job) -> bool:
+    """A model that learns parts of speech must be given neither kind of them as a feature."""
+    choice = str(job.options.tag_column).lower()
+    ways = ((names[i].lower(), str(i + 1), str(i - len(names))) for i in named(role, names))
+    return any(choice in own for own in ways)
 
 
 def _values(sentences: Iterable[_Sentence], column: int) -> list[str]:

@@ -81,3 +81,10 @@ def test_brackets_give_the_shortest_mentions_after_types_are_chosen(tmp_path):
 def test_broken_rows(tmp_path, old, new, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, NESTED.replace(old, new))
+
+
+@pytest.mark.parametrize(("column", "tag"), [("upos", "PROPN"), (4, "PROPN"), ("XPOS", "NNP")])
+def test_parts_of_speech_as_the_tags_are_no_feature(tmp_path, column, tag):
+    corpus = read(tmp_path, "1\tOslo\t_\tPROPN\tNNP\t_\t0\t_\t_\t_\n\n", tag_column=column)
+    assert shape(corpus) == [[("Oslo", [(0, 1, tag)])]]
+    assert corpus.documents[0].sentences[0].columns == {}

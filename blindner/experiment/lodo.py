@@ -128,9 +128,7 @@ def _tune_and_tag(work: list[Job], runner: Runner) -> tuple[TuningScores, dict[s
     for job, task in chosen.items():
         predictions[f"{job.domain.name}: fitting"].append(task)
     found = runner.results(predictions, Prediction, retain=needed_later(chosen.values()))
-    if runner.folder and (reused := sum(task.key in runner.reused for task in chosen.values())):
-        held = f"{reused} of these {len(work)} results"
-        warn(f"{runner.folder.path} already held {held}, which were reused.")
+    runner.warn_of_reuse(chosen.values(), len(work))
     return scores, {
         job.key: job.attempt(task, found[task.key])
         for job, task in chosen.items()

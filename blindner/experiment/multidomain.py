@@ -139,9 +139,7 @@ class _Experiment:
         fitted = upstream(own.system.fit(self._setups.sources) for own in chosen.values())
         kept = {*fitted, *needed_later(finals)}
         found = runner.results(named, Prediction, kept)
-        if runner.folder and (reused := sum(task.key in runner.reused for task in finals)):
-            held = f"{reused} of these {len(finals)} results"
-            warn(f"{runner.folder.path} already held {held}, which were reused.")
+        runner.warn_of_reuse(finals, len(finals))
 
         for job in self._work:
             for cell, key in job.keys.items():

@@ -70,7 +70,7 @@ class Runner:
         self._scheduler, self.folder = scheduler, folder
         self.warnings, self.failures = scheduler.warnings, scheduler.failures
         #: The keys of the tasks whose results were found in the run folder.
-        self.reused: set[str] = set()
+        self._reused: set[str] = set()
 
     def results(
         self,
@@ -86,7 +86,7 @@ class Runner:
         for key in {task.key for tasks in work.values() for task in tasks}:
             if self.folder and (saved := self.folder.recall(key, kind)) is not None:
                 found[key] = saved
-        self.reused.update(found)
+        self._reused.update(found)
         left = {name: [t for t in tasks if t.key not in found] for name, tasks in work.items()}
         for task, value in self._scheduler.run(left, retain):
             found[task.key] = value
@@ -100,6 +100,11 @@ class Runner:
         self.raise_any_failure()
         value: Value = found[0]
         return value
+
+    def warn_of_reuse(self, tasks: Iterable[Task[Any]], total: int) -> None:
+        if self.folder and (reused := sum(task.key in self._reused for task in tasks)):
+            held = f"{reused} of these {total} results"
+            warn(f"{self.folder.path} already held {held}, which were reused.")
 
     def raise_any_failure(self) -> None:
         for error in self.failures.values():

@@ -15,8 +15,8 @@ from common import timed
 import blindner
 from blindner.arrays import Ints, Longs
 from blindner.data.table import TokenTable, intern
-from blindner.data.unlabelled import ExternalText
 from blindner.features.labels import Labels
+from blindner.io.text.unlabelled import ExternalText
 from blindner.report.layout import text_table
 from blindner.rng import seeded
 from blindner.topics.gibbs import Priors, Sampler

@@ -21,10 +21,10 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from blindner.data.document import Document, Sentence, Span
-from blindner.data.reading import read_corpus
 from blindner.evaluation import Counts, compare_systems, count_spans
 from blindner.evaluation.counts import CORRECT, GOLD, PREDICTED
 from blindner.evaluation.resampling import Floats, Integers
+from blindner.io.reading import read_corpus
 from blindner.report.layout import text_table
 from blindner.settings.sections import SignificanceSettings
 

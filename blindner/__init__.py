@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from .catalog import load_corpus
     from .data.corpus import Corpus
     from .data.document import Document, Sentence, Span
-    from .data.options import ReadOptions
-    from .data.writing import write_documents
     from .errors import BlindnerError, BlindnerWarning
     from .evaluation import score
+    from .io.options import ReadOptions
+    from .io.writing import write_documents
     from .report.api import compare, load_report
     from .report.report import Report
     from .systems.model import Entity, Model, load
@@ -52,8 +52,8 @@ _MODULES = {
     "catalog": ("load_corpus",),
     "data.corpus": ("Corpus",),
     "data.document": ("Document", "Sentence", "Span"),
-    "data.options": ("ReadOptions",),
-    "data.writing": ("write_documents",),
+    "io.options": ("ReadOptions",),
+    "io.writing": ("write_documents",),
     "errors": ("BlindnerError", "BlindnerWarning"),
     "evaluation": ("score",),
     "report.api": ("compare", "load_report"),

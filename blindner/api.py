@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import TypedDict, Unpack
 
 from .data.corpus import Corpus
-from .data.options import ReadOptions
 from .errors import BlindnerError, warn
+from .execution.scheduler import Progress
 from .experiment.ablation import variants
 from .experiment.lodo import Plan, run_lodo
 from .experiment.multidomain import MultidomainPlan, run_multidomain
 from .experiment.runner import Execution
-from .experiment.scheduler import Progress
 from .experiment.study import PathLike, Request, Study
 from .experiment.training import run_training
 from .features.plugins import PluginSource
+from .io.options import ReadOptions
 from .lexicons.sources import Vectors
 from .neural.runtime import CPU, check_device
 from .report.report import Report

@@ -1,4 +1,8 @@
-"""The errors and warnings that a user can act on."""
+"""The errors and warnings that a user can act on.
+
+A message names a parameter as Python spells it, in backticks: `encoding=` or `nested="longest"`.
+The command line words those as flags.
+"""
 
 from __future__ import annotations
 

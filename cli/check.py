@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from blindner.data.options import ReadOptions
+from blindner.io.options import ReadOptions
 
 from .reading import read_options
 
@@ -27,8 +27,8 @@ def command(corpus: str, against: Path | None, as_json: bool, options: ReadOptio
     CORPUS is a file, a folder, a TOML manifest or a name from `blindner corpora list`.
     """
     from blindner.catalog import load_corpus
-    from blindner.data.unlabelled import ExternalText
     from blindner.diagnostics import check_corpus
+    from blindner.io.text.unlabelled import ExternalText
     from blindner.report.check import check_json, check_text
 
     text = None

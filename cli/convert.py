@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from blindner.data.options import ReadOptions
 from blindner.errors import BlindnerError
 from blindner.files import check_writable, writing_to
+from blindner.io.options import ReadOptions
 
 from .reading import read_options
 from .terminal import plain
@@ -32,7 +32,7 @@ def command(corpus: str, output: str, to: str | None, to_scheme: str, options: R
     """
     from blindner.catalog import load_corpus
     from blindner.data.schemes import scheme_name
-    from blindner.data.writing import write_documents
+    from blindner.io.writing import write_documents
 
     scheme = scheme_name(to_scheme)
     _check_output(corpus, output)

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from blindner.data.options import FORMATS, TYPE_PRESETS, ReadOptions
 from blindner.data.schemes import REPAIRS, SCHEMES
+from blindner.io.options import FORMATS, TYPE_PRESETS, ReadOptions
 
 Command = Callable[..., Any]
 

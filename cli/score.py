@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from blindner.data.options import ReadOptions
+from blindner.io.options import ReadOptions
 
 from .reading import read_options
 
@@ -26,8 +26,8 @@ def command(gold: Path, predicted: Path | None, as_json: bool, options: ReadOpti
     """
     from blindner.catalog.loading import locate
     from blindner.data.notes import warn_of
-    from blindner.data.pairs import read_pair
     from blindner.evaluation import score
+    from blindner.io.pairs import read_pair
     from blindner.report.scores import scores_text
 
     pair = read_pair(locate(gold), predicted, options)

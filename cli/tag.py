@@ -12,8 +12,8 @@ from typing import BinaryIO
 import click
 
 import blindner
-from blindner.data.options import ReadOptions
 from blindner.files import check_writable, writing_to
+from blindner.io.options import ReadOptions
 
 from .fitting import device_option, plugin_option
 from .reading import read_options_without
@@ -53,9 +53,9 @@ def command(
     JSON Lines gives each entity's text, type, confidence and character offsets.
     """
     from blindner.catalog.loading import locate
-    from blindner.data import writing
-    from blindner.data.inputs import read_inputs
     from blindner.data.notes import Notes, warn_of
+    from blindner.io import writing
+    from blindner.io.text.inputs import read_inputs
 
     if output == Path("-"):
         output = None

@@ -13,12 +13,14 @@ from blindner.files import check_writable
 from blindner.report.formats import FORMATS, report_format
 from blindner.report.layout import printable
 
+from .wording import with_flags
+
 if TYPE_CHECKING:
     from blindner import Report
 
 
 def plain(message: str) -> str:
-    return "\n".join(printable(line) for line in message.split("\n"))
+    return "\n".join(printable(line) for line in with_flags(message).split("\n"))
 
 
 def show_warning(message: Warning | str, *_origin: object, **_named: object) -> None:

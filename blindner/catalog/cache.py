@@ -10,9 +10,9 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
-from ..data.writing import write_jsonl
 from ..errors import BlindnerError
 from ..files import atomic_write
+from ..io.writing import write_jsonl
 from ..version import __version__
 from .conversion import convert
 from .download import verified_file

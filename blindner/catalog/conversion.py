@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ..data.document import SPLITS, Document, Sentence, Span
-from ..data.options import ReadOptions
-from ..data.reading import read_corpus
 from ..errors import BlindnerError
+from ..io.options import ReadOptions
+from ..io.reading import read_corpus
 from .recipes import Pinned, Recipe, Size, Source
 
 

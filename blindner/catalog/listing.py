@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from dataclasses import dataclass
 
-from ..data.reading import read_corpus
+from ..io.reading import read_corpus
 from .cache import is_fetched
 from .recipes import Size, corpus_names, load_recipe
 from .sample import SAMPLE, SAMPLE_CAVEAT, bundled

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ..data.corpus import Corpus
 from ..data.notes import warn_of
-from ..data.options import ReadOptions
-from ..data.reading import read_corpus
 from ..errors import BlindnerError, unknown_name, warn
+from ..io.options import ReadOptions
+from ..io.reading import read_corpus
 from .cache import fetch_corpus, is_fetched
 from .listing import corpus_info
 from .recipes import corpus_names, load_recipe

@@ -1,1 +1,1 @@
-"""Documents, corpora, tag schemes, readers and writers."""
+"""Documents, corpora, tag schemes, splits and the tokenizer. Nothing here opens a file."""

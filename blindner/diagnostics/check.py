@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..data.corpus import Corpus
 from ..data.document import Document
 from ..data.notes import Note, Notes
-from ..data.unlabelled import ExternalText
+from ..io.text.unlabelled import ExternalText
 from .containment import Contained, contained_documents
 from .duplicates import Duplicate, duplicate_documents, duplicate_sentences
 from .profile import DomainProfile, count_repairs, missing_types, profile_domain

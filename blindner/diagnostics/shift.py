@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ..data.document import Document, Sentence, Span
-from ..data.writers import conll_cell
+from ..io.writers import conll_cell
 from .words import is_word
 
 

@@ -12,11 +12,11 @@ from typing import Annotated, Any
 import msgspec
 
 from ..data.notes import Notes
-from ..data.textio import read_text
 from ..errors import BlindnerError, InputError, unknown_name
 from ..features.groups import BIAS, GROUPS
 from ..features.plugins import Plugin
 from ..features.templates import Group, Template, each, parse_template
+from ..io.textio import read_text
 from ..lexicons.sources import vector_names
 from ..settings.access import catalogue, parsed
 from ..settings.sections import PATH_SETTINGS

@@ -9,14 +9,14 @@ from typing import Any
 
 from ..data.table import TokenTable
 from ..errors import warn
+from ..execution.tasks import Task, upstream
+from ..runs.folder import Tagged
+from ..runs.results import reason_of
 from ..systems.base import TopicSummary
 from ..systems.classical import topics_of
 from ..systems.parts import Part, Prediction
-from ..tasks import Task, upstream
 from .protocol import Fold, documents_of
 from .provenance import Fit, Provenance, versions
-from .results import reason_of
-from .runfolder import Tagged
 from .runner import Runner
 from .study import Study
 from .survey import Shift, TopicMixes, shifts, topic_mixes

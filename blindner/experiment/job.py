@@ -8,12 +8,12 @@ from pathlib import PurePosixPath
 from statistics import fmean
 
 from ..evaluation import Counts
+from ..execution.tasks import Task, digest
+from ..runs.results import Failure, Gap, Outcome, Setup, reason_of
 from ..systems.parts import Prediction
 from ..systems.recipes import Recipe
-from ..tasks import Task, digest
 from .evidence import Attempt
 from .protocol import Domain, Fold, documents_of
-from .results import Failure, Gap, Outcome, Setup, reason_of
 from .study import Study, on_behalf_of
 from .tuning import Tuning
 

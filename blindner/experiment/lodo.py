@@ -11,15 +11,15 @@ from typing import Literal
 from ..diagnostics import corpus_warnings
 from ..errors import unknown_name, warn
 from ..evaluation import compare_systems, count_spans
+from ..execution.tasks import Task, upstream
+from ..runs.folder import file_names
+from ..runs.results import Results, nothing_succeeded
+from ..runs.run import Run
 from ..systems.parts import Prediction
 from ..systems.recipes import Recipe
-from ..tasks import Task, upstream
 from .evidence import EVIDENCE, Attempt, gather_evidence, needed_later
 from .job import Job, TuningScores, blind_counts, gaps
 from .protocol import Domain, Fold, blind_fold, documents_of, domains_of, in_domain_fold
-from .results import Results, nothing_succeeded
-from .run import Run
-from .runfolder import file_names
 from .runner import Execution, Runner, running
 from .signature import signature
 from .study import Study

@@ -11,16 +11,16 @@ from pathlib import Path
 from ..data.corpus import Corpus
 from ..errors import unknown_name, warn
 from ..evaluation import Counts, compare_systems, count_spans
+from ..execution.tasks import Task, upstream
+from ..runs.folder import file_names
+from ..runs.results import Failure, nothing_succeeded, reason_of
+from ..runs.run import Run
 from ..systems.parts import Prediction
-from ..tasks import Task, upstream
 from .evidence import EVIDENCE, Attempt, gather_evidence, needed_later
 from .multidomain_analysis import Analysis, domain_scores
 from .multidomain_job import SetupJob
 from .multidomain_results import MultidomainResults, SetupName, SetupResults
 from .multidomain_setups import Setups
-from .results import Failure, nothing_succeeded, reason_of
-from .run import Run
-from .runfolder import file_names
 from .runner import Execution, Runner, running
 from .signature import signature
 from .study import PathLike, Study

@@ -14,11 +14,12 @@ import numpy as np
 from ..data.document import Document
 from ..errors import warn
 from ..evaluation import Counts, count_spans
+from ..execution.tasks import Task
+from ..runs.results import reason_of
 from ..systems.base import Tagger
 from ..systems.neural import NeuralSystem, in_domains
 from ..systems.neural_fitting import divided
 from ..systems.parts import Part, Prediction
-from ..tasks import Task
 from .multidomain_job import SetupJob
 from .multidomain_oracle import oracle_choice
 from .multidomain_results import (
@@ -31,7 +32,6 @@ from .multidomain_results import (
 )
 from .multidomain_setups import Setups
 from .protocol import documents_of
-from .results import reason_of
 from .runner import Runner
 from .tuning import Candidate
 

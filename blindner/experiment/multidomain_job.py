@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from ..evaluation import Counts
+from ..execution.tasks import Task, digest
 from ..systems.base import System
 from ..systems.neural import NeuralSystem
 from ..systems.parts import Part, Prediction
 from ..systems.recipes import Recipe
-from ..tasks import Task, digest
 from .evidence import Attempt
 from .multidomain_results import SetupName, SetupOutcome
 from .multidomain_setups import Setups

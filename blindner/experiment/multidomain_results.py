@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..evaluation import Comparison, Scores
-from .results import Signature
+from ..runs.results import Signature
 from .tuning import Trial
 
 #: The sources' test splits with and without their domain's name, and domains never trained on.

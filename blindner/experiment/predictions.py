@@ -14,25 +14,25 @@ from ..catalog.recipes import load_recipe
 from ..catalog.sample import SAMPLE, SAMPLE_CAVEAT
 from ..data.corpus import Corpus
 from ..data.document import Document
-from ..data.layouts import stem
 from ..data.notes import Note, summarised, warn_of
-from ..data.options import ReadOptions
-from ..data.pairs import read_pair
-from ..data.textio import keep_for_rereading
 from ..errors import BlindnerError
 from ..evaluation import Counts, compare_systems, count_spans
+from ..execution.tasks import digest
 from ..files import content_digest
+from ..io.layouts import stem
+from ..io.options import ReadOptions
+from ..io.pairs import read_pair
+from ..io.textio import keep_for_rereading
+from ..runs.folder import Tagged
+from ..runs.results import Outcome, Results, Signature
+from ..runs.run import Run
 from ..settings.access import as_text, changed, flattened
 from ..settings.sections import Settings
 from ..systems.parts import Part
-from ..tasks import digest
 from ..version import __version__
 from .evidence import Evidence, split_of
 from .lodo import MEAN
 from .provenance import versions
-from .results import Outcome, Results, Signature
-from .run import Run
-from .runfolder import Tagged
 from .signature import reading_flags as reading_flags
 from .study import PathLike
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from ..catalog import sample_text
-from ..data.unlabelled import ExternalText
+from ..execution.tasks import Given, LocalFiles, Task, source_digest, upstream
+from ..io.text.unlabelled import ExternalText
 from ..lexicons.sources import VectorSource
 from ..systems.parts import Part
 from ..systems.resources import Resources
-from ..tasks import Given, LocalFiles, Task, source_digest, upstream
 from ..version import __version__
 
 # A fitted part goes by its task's label. These have none, or have one and fit nothing.

@@ -12,16 +12,16 @@ from typing import Any, TypeVar
 from ..data.corpus import Corpus
 from ..data.document import Document
 from ..data.notes import Notes, summarised
-from ..data.unlabelled import ExternalText
 from ..diagnostics import external_warnings
 from ..errors import BlindnerError, warn
+from ..execution.backend import Backend
+from ..execution.scheduler import Progress, Scheduler
+from ..execution.tasks import Given, Task, upstream
+from ..execution.workers import local_backend
+from ..io.text.unlabelled import ExternalText
+from ..runs.checkpoints import Checkpoints
+from ..runs.folder import RunFolder
 from ..systems.parts import Part
-from ..tasks import Given, Task, upstream
-from .backend import Backend
-from .checkpoints import Checkpoints
-from .runfolder import RunFolder
-from .scheduler import Progress, Scheduler
-from .workers import local_backend
 
 Value = TypeVar("Value")
 
@@ -60,7 +60,7 @@ def _backend(execution: Execution) -> AbstractContextManager[Backend]:
         raise BlindnerError(
             "--scheduler needs dask.distributed. In blindner's checkout: pip install '.[cluster]'"
         )
-    from .cluster import cluster_backend
+    from ..execution.cluster import cluster_backend
 
     return cluster_backend(execution.scheduler)
 

@@ -10,15 +10,15 @@ from pathlib import Path
 
 from ..catalog import sample_text
 from ..data.corpus import Corpus
-from ..data.options import ReadOptions
+from ..execution.tasks import digest
 from ..files import content_digest
+from ..io.options import ReadOptions
 from ..lexicons.sources import NO_VECTORS, vector_names
 from ..neural.runtime import CPU
+from ..runs.results import Signature
 from ..settings.access import as_text
 from ..systems.parts import Part
-from ..tasks import digest
 from ..version import __version__
-from .results import Signature
 from .study import Study
 
 

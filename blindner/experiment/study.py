@@ -12,10 +12,10 @@ from typing import TypeAlias
 from ..catalog import load_corpus, sample_text
 from ..catalog.sample import SAMPLE, SAMPLE_CAVEAT
 from ..data.corpus import Corpus
-from ..data.options import ReadOptions
 from ..errors import BlindnerError, InputError, unknown_name
 from ..features.groups import GROUPS
 from ..features.plugins import PluginSource, load_plugins
+from ..io.options import ReadOptions
 from ..lexicons.sources import Vectors, vector_names
 from ..neural.runtime import require_torch
 from ..settings.access import parsed

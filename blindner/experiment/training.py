@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ..execution.tasks import upstream
 from ..systems.model import Card, Model
-from ..tasks import upstream
 from ..version import __version__
 from .protocol import check_trainable, domains_of
 from .runner import Execution, running

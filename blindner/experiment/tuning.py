@@ -9,11 +9,11 @@ from statistics import fmean
 from ..data.document import Document
 from ..errors import warn
 from ..evaluation import Counts, count_spans
+from ..execution.tasks import Task
 from ..systems.base import System
 from ..systems.parts import Part, Prediction
 from ..systems.recipes import Choice, Recipe
 from ..systems.resources import Resources
-from ..tasks import Task
 from .protocol import Fold, tuning_folds
 
 

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 from ..data.notes import Notes, warn_of
-from ..data.textio import read_lines
 from ..errors import InputError
+from ..io.textio import read_lines
 
 _BITS = re.compile("[01]+")
 _QUOTED = re.compile('".*"')

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ..arrays import require
 from ..data.notes import Notes, warn_of
-from ..data.textio import read_lines
 from ..data.tokenize import tokenizer
 from ..errors import InputError
+from ..io.textio import read_lines
 
 
 @dataclass(frozen=True)

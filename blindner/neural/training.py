@@ -15,9 +15,9 @@ from ..arrays import Ints, Longs
 from ..crf.chain import Constraints
 from ..data.table import TokenTable
 from ..errors import BlindnerError
+from ..execution.tasks import report_progress
 from ..lexicons.vectors import WordVectors
 from ..settings.sections import NeuralSettings
-from ..tasks import report_progress
 from .inference import Predictor
 from .layers import LockedDropout, beside
 from .network import Network

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..data.options import ReadOptions
 from ..errors import BlindnerError
 from ..experiment.predictions import Source, compare_predictions, names_of
-from ..experiment.run import load_run
 from ..experiment.study import PathLike
+from ..io.options import ReadOptions
+from ..runs.run import load_run
 from .report import Report
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from ..errors import BlindnerError, unknown_name
-from ..experiment.results import Failure, Results
-from ..experiment.run import Run
 from ..files import atomic_write
+from ..runs.results import Failure, Results
+from ..runs.run import Run
 from .formats import report_format
 from .latex import sheet_latex
 from .markdown import sheet_markdown

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..evaluation import Comparison, Row
 from ..experiment.multidomain_results import MultidomainResults, SetupOutcome
-from ..experiment.results import Failure, Outcome, Results
+from ..runs.results import Failure, Outcome, Results
 
 AnyResults = Results | MultidomainResults
 

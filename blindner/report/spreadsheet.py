@@ -9,7 +9,7 @@ from typing import Any
 
 from ..evaluation import Row
 from ..experiment.multidomain_results import DomainScores, MultidomainResults
-from ..experiment.results import Results
+from ..runs.results import Results
 from .layout import printable
 from .multidomain import ORACLE
 from .setups import AnyResults, failures_of, setups_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ..evaluation import Cell, Comparison, Row, Wins
-from ..experiment.results import Failure, Signature
+from ..runs.results import Failure, Signature
 from .sheet import Entry, Line, Table
 
 FAILED, INCOMPLETE = "failed", "incomplete"

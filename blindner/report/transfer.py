@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from ..evaluation import Row
-from ..experiment.results import Gap, Results
+from ..runs.results import Gap, Results
 from ..settings.access import as_text
 from . import tables
 from .sheet import Entry, Line, Sheet, Table

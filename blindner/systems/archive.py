@@ -18,9 +18,9 @@ import msgspec
 import numpy as np
 
 from ..components import KINDS, Component
-from ..data.limits import MAX_EXPANSION
 from ..errors import BlindnerError, InputError
 from ..files import atomic_write
+from ..io.limits import MAX_EXPANSION
 
 FORMAT, VERSION = "blindner-model", 1
 # A model may always expand to the first size, and never beyond the second, in bytes.

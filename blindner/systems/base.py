@@ -8,8 +8,8 @@ from typing import Protocol
 
 from ..components import Component
 from ..data.document import Document
+from ..execution.tasks import Task
 from ..features.plugins import Plugin
-from ..tasks import Task
 from .parts import Part, Prediction
 
 

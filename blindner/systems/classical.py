@@ -10,6 +10,7 @@ from typing import Any
 
 from ..data.tokenize import tokenizer
 from ..errors import BlindnerError, unknown_name
+from ..execution.tasks import Task
 from ..features.annotators import Annotator
 from ..features.columns import Columns
 from ..features.crf import Crf
@@ -17,7 +18,6 @@ from ..features.groups import BIAS, GROUPS
 from ..features.plugins import PREDICTED_POS
 from ..features.templates import Group
 from ..settings.sections import JointSettings, Settings, TopicSettings
-from ..tasks import Task
 from ..topics.model import TopicModel
 from . import stages
 from .base import Tagger, TopicSummary

@@ -12,10 +12,10 @@ from ..data.document import Document
 from ..data.table import TokenTable
 from ..data.tokenize import tokenizer
 from ..errors import BlindnerError
+from ..execution.tasks import Task
 from ..lexicons.vectors import WordVectors
 from ..neural.runtime import require_torch
 from ..settings.sections import NeuralSettings, Settings
-from ..tasks import Task
 from .base import Tagger
 from .neural_fitting import Training, fit_network
 from .neural_tagger import DomainLabel, FittedNetwork, NeuralTagger

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ..data.document import Document, Span
 from ..data.table import TokenTable
-from ..tasks import Given, Task, digest
+from ..execution.tasks import Given, Task, digest
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..data.table import TokenTable
-from ..data.unlabelled import ExternalText
 from ..errors import BlindnerError
+from ..execution.tasks import Task
 from ..features.annotators import (
     SUPPLIED,
     Annotator,
@@ -23,13 +23,13 @@ from ..features.groups import CLUSTER_PREFIXES, INDUCED_CLUSTERS
 from ..features.plugins import PREDICTED_POS
 from ..features.spelling import SPELLINGS
 from ..features.vectors import DENSE_VECTORS, VECTOR_ATTRIBUTES, FromVectors
+from ..io.text.unlabelled import ExternalText
 from ..lexicons.cluster_file import are_paths, read_clusters
 from ..lexicons.gazetteer import Gazetteer
 from ..lexicons.induced import induce_clusters, usual_case
 from ..lexicons.sources import VectorSource
 from ..lexicons.vectors import WordVectors
 from ..settings.sections import LdaSettings, Settings, VectorSettings
-from ..tasks import Task
 from ..topics.fitting import fit_lda
 from ..topics.model import TopicModel
 from . import stages

@@ -9,16 +9,16 @@ from pathlib import Path
 import msgspec
 
 from ..data.table import TokenTable
-from ..data.unlabelled import ExternalText
 from ..errors import BlindnerError, warn
+from ..execution.tasks import Given, LocalFiles, Task, digest
 from ..features.columns import Columns
 from ..features.plugins import SPACY, Plugin, SpacyTagger
 from ..features.templates import Group
 from ..files import content_digest
+from ..io.text.unlabelled import ExternalText
 from ..lexicons.sources import DEFAULT_VECTORS, NO_VECTORS, VectorSource, locate_vectors
 from ..neural.runtime import CPU
 from ..settings.sections import Settings
-from ..tasks import Given, LocalFiles, Task, digest
 from .parts import Part
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from blindner.catalog import fetch_corpus, load_corpus
-from blindner.data.options import ReadOptions
-from blindner.data.typemap import types_of
 from blindner.errors import BlindnerError, BlindnerWarning
+from blindner.io.options import ReadOptions
+from blindner.io.typemap import types_of
 
 
 def test_the_sample(recwarn):

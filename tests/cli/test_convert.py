@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from blindner.data.reading import read_corpus
-from tests.data.labelled import CLEAN, column, write
+from blindner.io.reading import read_corpus
+from tests.io.labelled import CLEAN, column, write
 
 CORPUS = {"news/train.conll": CLEAN, "news/dev.conll": CLEAN, "web/all.conll": CLEAN}
 

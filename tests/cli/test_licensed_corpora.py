@@ -4,8 +4,8 @@ import gzip
 from xml.sax.saxutils import escape
 
 from blindner.catalog import sample_text
-from blindner.data.pairs import read_pair
-from tests.data.text_helpers import entities, write
+from blindner.io.pairs import read_pair
+from tests.io.text_helpers import entities, write
 from tests.systems.trained import documents
 
 GENRES = {"news": "nw", "forum": "un", "email": "wl"}

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from blindner.data import rawtext
-from tests.data.text_helpers import write
+from blindner.io.text import rawtext
+from tests.io.text_helpers import write
 from tests.systems.trained import SHORT, TEXT, fitted, saved
 
 

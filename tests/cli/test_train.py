@@ -1,7 +1,7 @@
 import pytest
 
 import blindner
-from tests.data.labelled import CLEAN, write
+from tests.io.labelled import CLEAN, write
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-from tests.data.labelled import write
+from tests.io.labelled import write
 
 
 def test_a_type_without_an_i_tag_or_in_the_target_only(cli, tmp_path):

@@ -6,7 +6,7 @@ from seqeval.scheme import BILOU, IOB2, IOBES, Tokens
 
 from blindner.data.schemes import SCHEMES, detect_scheme, to_spans, to_tags
 from blindner.errors import InputError
-from tests.data.labelled import column, kinds, read, sentences
+from tests.io.labelled import column, kinds, read, sentences
 
 SPANS = [(0, 3, "X"), (3, 4, "X"), (5, 6, "Y")]
 WRITTEN = {

@@ -6,11 +6,11 @@ import pytest
 from blindner.catalog import load_corpus, sample_text
 from blindner.data.corpus import Corpus
 from blindner.data.document import Document, Sentence
-from blindner.data.reading import read_corpus
 from blindner.data.tokenize import TOKENIZERS, tokenizer
-from blindner.data.unlabelled import ExternalText
 from blindner.diagnostics import containment, external_warnings
 from blindner.diagnostics.containment import Contained, contained_documents
+from blindner.io.reading import read_corpus
+from blindner.io.text.unlabelled import ExternalText
 
 RAW = (
     "Dr. Okafor didn't sell the well-known Q&Z Bank for $3.5m, she said. “Nobody's buying,” "

@@ -1,8 +1,8 @@
 import pytest
 
 from blindner.data.document import Document, Sentence
-from blindner.data.unlabelled import ExternalText
 from blindner.diagnostics.words import Style, WordCounts, compare_words
+from blindner.io.text.unlabelled import ExternalText
 
 
 def counts(*sentences):

@@ -10,8 +10,8 @@ pytest.importorskip("torch")
 
 import blindner
 from blindner import BlindnerError, BlindnerWarning, Corpus, Document, Sentence
-from blindner.experiment import workers
-from blindner.experiment.store import execute
+from blindner.execution import workers
+from blindner.execution.store import execute
 from tests.experiment.test_blindness import relabelled
 from tests.resources import NEURAL, TINY, TINY_FLAGS, small_corpus, small_corpus_folder, vector_file
 

@@ -11,10 +11,10 @@ import pytest
 import blindner
 from blindner import BlindnerError
 from blindner.catalog import sample_text
-from blindner.experiment import workers
-from blindner.experiment.runfolder import RunFolder
-from blindner.experiment.store import execute
-from tests.experiment.processes import is_gone, start, wait_until
+from blindner.execution import workers
+from blindner.execution.store import execute
+from blindner.runs.folder import RunFolder
+from tests.execution.processes import is_gone, start, wait_until
 from tests.resources import TINY, TINY_FLAGS, every_group, small_corpus, vector_file
 
 COMMAND = ("lodo", "--systems", "joint", "--targets", "email,news", "--jobs", 2, "--out")

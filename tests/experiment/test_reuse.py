@@ -7,8 +7,8 @@ import pytest
 import blindner
 from blindner import BlindnerError
 from blindner.catalog import sample_text
-from blindner.experiment import workers
-from blindner.experiment.store import execute
+from blindner.execution import workers
+from blindner.execution.store import execute
 from tests.resources import TINY, small_corpus, vector_file
 
 

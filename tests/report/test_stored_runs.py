@@ -9,8 +9,8 @@ import pytest
 
 import blindner
 from blindner import BlindnerError, Corpus
-from blindner.experiment.run import load_run
 from blindner.report.formats import FORMATS
+from blindner.runs.run import load_run
 from tests.report.reports import NAMES, VERSION_1, stored
 from tests.resources import TINY, small_corpus
 

@@ -15,13 +15,13 @@ pytest.importorskip("torch")
 
 import blindner
 from blindner import BlindnerError, BlindnerWarning, Corpus, Document, Sentence
+from blindner.execution.tasks import upstream
 from blindner.experiment.config import Config
 from blindner.experiment.protocol import domains_of
 from blindner.systems import model as models
 from blindner.systems.neural_fitting import divided
 from blindner.systems.recipes import RECIPES
 from blindner.systems.resources import Resources
-from blindner.tasks import upstream
 from tests.resources import (
     NEURAL,
     TINY,

@@ -7,8 +7,8 @@ from functools import cache
 
 import jinja2
 
-from ...data.reading import collector_paused
-from ...experiment.run import Run
+from ...io.reading import collector_paused
+from ...runs.run import Run
 from ..layout import printable
 from ..setups import setups_of
 from ..sheet import Sheet

@@ -14,7 +14,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from ...data.document import Span
 from ...data.table import numbered
 from ...evaluation.changes import EFFECTS, Change, changes
-from ...experiment.run import Run
+from ...runs.run import Run
 from .. import tables
 from ..layout import printable
 from ..setups import SetupView

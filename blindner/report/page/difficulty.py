@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from ...diagnostics.shift import divergence, pooled
 from ...evaluation import Row
-from ...experiment.results import Results
-from ...experiment.run import Run
 from ...experiment.survey import Shift
+from ...runs.results import Results
+from ...runs.run import Run
 from .. import tables
 from ..setups import SetupView
 from ..sheet import Entry, Line, Table

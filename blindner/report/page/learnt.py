@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from ...experiment.results import Results
-from ...experiment.run import Run
 from ...experiment.tuning import Trial
+from ...runs.results import Results
+from ...runs.run import Run
 from ...settings.access import as_text
 from ...systems.base import TopicSummary
 from ..setups import AnyResults, SetupView

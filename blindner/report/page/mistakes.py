@@ -10,7 +10,7 @@ from statistics import fmean
 from ...diagnostics.shift import mention
 from ...evaluation import breakdown
 from ...evaluation.breakdown import Breakdown, IsSeen
-from ...experiment.run import Run
+from ...runs.run import Run
 from .. import tables
 from ..setups import SetupView
 from ..sheet import Entry, Line, Table

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...experiment.provenance import Fit
-from ...experiment.run import Run
+from ...runs.run import Run
 from ...settings.access import as_text
 from ..setups import AnyResults
 from ..sheet import Entry, Line, Table

@@ -1,0 +1,1 @@
+"""What a run reports beside its scores. None of it feeds a system."""

@@ -1,0 +1,1 @@
+"""Each protocol is a function from a corpus to folds."""

@@ -1,0 +1,111 @@
+"""brat standoff: `<id>.txt` holds the text and `<id>.ann` its spans."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ...data.document import Document
+from ...data.notes import Notes
+from ...data.sentences import Range
+from ...errors import InputError
+from ..offsets import Quoted, locate
+from ..options import ReadOptions
+from ..standoff import document_from_text
+from ..textio import read_lines, read_text
+from .blocks import Job
+
+_RANGE = r"[0-9]{1,12} +[0-9]{1,12}"
+_SPAN = re.compile(
+    rf"(T\S*+)\s++([^\t]{{1,200}}?) ({_RANGE}(?:; ?{_RANGE})*+)(?:\s(.*))?", re.DOTALL
+)
+_EVENT = re.compile(r"E\S*+\s++[^\s:]++:(T\S*+)")
+_OTHER = re.compile(r"(?:[REAMN#][0-9]\S*+|[*#])\s")
+
+
+def recognises(path: Path) -> bool:
+    """Whether `path` is either file of a pair, or a folder with `.ann` files directly in it."""
+    if path.is_dir():
+        return next(path.glob("*.ann"), None) is not None
+    return path.suffix == ".ann" or (path.suffix == ".txt" and path.with_suffix(".ann").is_file())
+
+
+def read(job: Job) -> Iterator[Document]:
+    """The document of one pair, or those of a folder's pairs in the order of their names."""
+    path, notes = job.path, job.notes
+    if not path.is_dir():
+        yield _read_pair(path.with_suffix(".ann"), job)
+        return
+    files = sorted(file for file in path.iterdir() if not file.name.startswith("."))
+    for file in files:
+        if file.suffix == ".ann":
+            yield _read_pair(file, job)
+        elif file.suffix != ".conf" and not recognises(file):
+            notes.add("left-out", f"{file.name} has no .ann file and was left out.", path)
+
+
+def _read_pair(ann: Path, job: Job) -> Document:
+    txt, options, notes = ann.with_suffix(".txt"), job.options, job.notes
+    for file, other in (ann, txt), (txt, ann):
+        if not file.is_file():
+            raise InputError(f"brat needs {file.name} beside this file. Put it there.", other)
+    text = read_text(txt, options.encoding, notes)
+    annotations = _annotations(ann, options, notes)
+    spans = []
+    for annotation, ranges in zip(annotations, locate(text, annotations, notes, ann), strict=True):
+        if ranges is None:
+            found = " ".join(text[start:end] for start, end in annotation.ranges)
+            raise InputError(
+                f"The span quotes {annotation.quote[:60]!r}, but {txt.name} has {found[:60]!r} at "
+                "its offsets. Correct them, or restore the text that was annotated.",
+                ann,
+                annotation.line,
+            )
+        if not job.keeps(annotation.type):
+            continue
+        pieces = _joined(text, ranges)
+        if len(pieces) > 1:
+            notes.add(
+                "gapped-span",
+                f"The span {annotation.quote[:60]!r} has a gap, so each piece became an entity.",
+                ann,
+                annotation.line,
+            )
+        spans += [(start, end, annotation.type) for start, end in pieces]
+    return document_from_text(text, spans, options, notes, ann, id=ann.stem)
+
+
+def _annotations(ann: Path, options: ReadOptions, notes: Notes) -> list[Quoted]:
+    spans: list[tuple[str, Quoted]] = []
+    triggers = set()
+    for number, raw in read_lines(ann, options.encoding, notes):
+        line = raw.strip()
+        if span := _SPAN.fullmatch(line):
+            offsets = [int(offset) for offset in re.findall("[0-9]+", span[3])]
+            ranges = tuple(zip(offsets[::2], offsets[1::2], strict=True))
+            spans.append((span[1], Quoted(ranges, span[4] or "", span[2].strip(), number)))
+        elif event := _EVENT.match(line):
+            triggers.add(event[1])
+            notes.add("event", "An event and its trigger were left out.", ann, number)
+        elif _OTHER.match(line):
+            notes.add("not-a-span", "A relation, attribute or note was left out.", ann, number)
+        elif line:
+            raise InputError(
+                f"{line[:60]!r} is not brat standoff. "
+                "A span reads: T1, a tab, TYPE START END, a tab, its text.",
+                ann,
+                number,
+            )
+    return [annotation for name, annotation in spans if name not in triggers]
+
+
+def _joined(text: str, fragments: Sequence[Range]) -> list[Range]:
+    """The fragments, joined wherever only whitespace lies between them."""
+    pieces: list[Range] = []
+    for start, end in sorted(fragments):
+        if pieces and not text[pieces[-1][1] : start].strip():
+            pieces[-1] = pieces[-1][0], max(end, pieces[-1][1])
+        else:
+            pieces.append((start, end))
+    return pieces

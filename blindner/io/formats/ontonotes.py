@@ -1,0 +1,155 @@
+"""OntoNotes 5 in the columns of the CoNLL-2012 shared task."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+from ...data.document import Document, Sentence, Span
+from ...data.notes import Notes
+from ...errors import InputError
+from ..options import ReadOptions
+from ..textio import read_lines
+from .blocks import Job
+from .delivery import files_ending, holds_only
+
+_ENDINGS = ("gold_conll", "gold_conll.gz")
+_ID, _WORD, _POS, _ENTITY = 0, 3, 4, 10
+_FEWEST_COLUMNS = 12
+_SEPARATOR = re.compile(r"[ \t]+")
+_BRACKET = re.compile(r"(?:\((?P<type>[^()*]+)\*?|\*)(?P<closes>\))?")
+_ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_ESCAPE = re.compile("|".join(_ESCAPES))
+_REPEATED_TEST = "conll-2012-test"
+_SPLITS = {"train": "train", "development": "dev", "dev": "dev", "test": "test"}
+
+_Row = tuple[int, list[str]]
+
+
+def recognises(path: Path) -> bool:
+    """Whether `path` is named `*gold_conll`, or is a folder of such files at any depth."""
+    return holds_only(path, _ENDINGS) if path.is_dir() else path.name.endswith(_ENDINGS)
+
+
+def read(job: Job) -> Iterator[Document]:
+    """The documents, each with all its parts. The id gives the domain, the folder the split."""
+    path, options, notes = job.path, job.options, job.notes
+    seen = set()
+    for file in _files(path, notes) if path.is_dir() else [path]:
+        split = _split(file, path)
+        for document in _documents(file, options, notes):
+            if document.id in seen and path.is_dir():
+                notes.add("repeated-document", f"A repeat of {document.id} was left out.", path)
+            elif options.keep_unannotated or any(s.spans for s in document.sentences):
+                yield replace(document, split=split)
+            else:
+                notes.add(
+                    "unannotated",
+                    f"{document.id} has no entity, so it counts as not annotated and was left "
+                    "out; --keep-unannotated keeps such files.",
+                    path,
+                )
+            seen.add(document.id)
+
+
+def _files(folder: Path, notes: Notes) -> list[Path]:
+    parts = {file: set(file.relative_to(folder).parts) for file in files_ending(folder, _ENDINGS)}
+    if not parts:
+        raise InputError("There is no *gold_conll file here. Name OntoNotes' folder.", folder)
+    present = set().union(*parts.values())
+    for wanted, unwanted, message in (
+        ("english", {"arabic", "chinese"}, "Only English is read; name another language's folder."),
+        ("test", {_REPEATED_TEST}, f"{_REPEATED_TEST} repeats files of test and was left out."),
+    ):
+        kept = {file: names for file, names in parts.items() if not names & unwanted}
+        if wanted in present and len(kept) < len(parts):
+            notes.add(f"only-{wanted}", message, folder, count=len(parts) - len(kept))
+            parts = kept
+    return list(parts)
+
+
+def _split(file: Path, root: Path) -> str | None:
+    """The split named by the file, as in `train.english.v4_gold_conll`, or by a folder of it."""
+    folders = file.relative_to(root).parts[:-1] if file != root else ()
+    for name in (file.name.split(".")[0], *reversed(folders), root.name):
+        if split := _SPLITS.get(name.replace(_REPEATED_TEST, "test")):
+            return split
+    return None
+
+
+def _documents(file: Path, options: ReadOptions, notes: Notes) -> Iterator[Document]:
+    for name, blocks in groupby(_blocks(file, options, notes), lambda rows: rows[0][1][_ID]):
+        sentences = tuple(_sentence(rows, file) for rows in blocks)
+        yield Document(sentences, id=name, domain=name.split("/")[0] if "/" in name else None)
+
+
+def _blocks(file: Path, options: ReadOptions, notes: Notes) -> Iterator[list[_Row]]:
+    """The rows of each sentence."""
+    rows: list[_Row] = []
+    opened = None
+    for number, raw in read_lines(file, options.encoding, notes):
+        line = raw.strip(" \t\r\n")
+        is_row = bool(line) and not line.startswith("#")
+        cells = _SEPARATOR.split(line)
+        if is_row and len(cells) < _FEWEST_COLUMNS:
+            raise InputError(
+                f"This row has {len(cells)} columns, and CoNLL-2012 has at least "
+                f"{_FEWEST_COLUMNS}. Restore the file, or name its format with --input-format.",
+                file,
+                number,
+            )
+        # Column 2 numbers a sentence's words from 0.
+        if rows and (not is_row or cells[2] == "0"):
+            yield rows
+            rows = []
+        if is_row:
+            rows.append((number, cells))
+        elif cells[:2] in (["#begin", "document"], ["#end", "document"]):
+            opened = number if cells[0] == "#begin" else None
+    if opened is not None:
+        message = "This document has no '#end document': the file may be cut short."
+        notes.add("unclosed-document", message, file, opened)
+    if rows:
+        yield rows
+
+
+def _sentence(rows: Sequence[_Row], file: Path) -> Sentence:
+    if all(cells[_WORD] == "[WORD]" for _, cells in rows):
+        raise InputError(
+            "This is a skeleton without its words. Fill them in with skeleton2conll.sh.",
+            file,
+            rows[0][0],
+        )
+    tokens = tuple(_word(cells[_WORD]) for _, cells in rows)
+    return Sentence(tokens, _spans(rows, file), {"pos": tuple(cells[_POS] for _, cells in rows)})
+
+
+def _word(cell: str) -> str:
+    if cell in ("/.", "/?", "/-"):
+        return cell[1]
+    return _ESCAPE.sub(lambda escape: _ESCAPES[escape[0]], cell)
+
+
+def _spans(rows: Sequence[_Row], file: Path) -> tuple[Span, ...]:
+    spans = []
+    start, label = 0, None
+    for index, (number, cells) in enumerate(rows):
+        bracket = _BRACKET.fullmatch(cells[_ENTITY])
+        if not bracket or (label if bracket["type"] else bracket["closes"] and not label):
+            raise InputError(
+                f"{cells[_ENTITY][:60]!r} cannot stand here. An entity is (TYPE), or runs from "
+                "(TYPE* through * to *). Correct the row.",
+                file,
+                number,
+            )
+        if bracket["type"]:
+            start, label = index, bracket["type"]
+        if label and bracket["closes"]:
+            spans.append(Span(start, index + 1, label))
+            label = None
+    if label:
+        raise InputError("This entity is never closed. End it with *).", file, rows[start][0])
+    return tuple(spans)

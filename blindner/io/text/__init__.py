@@ -1,0 +1,1 @@
+"""Text without labels: what a model tags, and what topics are learnt from."""

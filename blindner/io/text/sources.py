@@ -1,0 +1,150 @@
+"""Every document at a path, whether it is still raw text or comes with its tokens."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...data.document import Document
+from ...data.notes import Notes
+from ...errors import InputError
+from ..formats import ace, ontonotes
+from ..layouts import stem
+from ..options import ReadOptions
+from ..reading import read_documents
+from ..textio import STDIN
+from .rawtext import RawText, in_pieces, json_texts, line_texts, stories
+from .textcolumn import column_texts, find_header
+from .textfiles import ArchiveError, TextFile, is_collection, open_collection
+from .textkinds import Kind, document_files, is_json, kind_of, matches, may_be_prose
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, folder or archive, and how to cut it into documents.
+
+    A file of plain text is one document, or with `per_line` one a line. With `plain`, a file is
+    not taken for a token format or a table, whatever it looks like.
+    """
+
+    path: Path
+    options: ReadOptions
+    per_line: bool = False
+    text_column: str | None = None
+    include: str | None = None
+    plain: bool = False
+
+    def read(self, notes: Notes) -> Iterator[RawText | Document]:
+        path = self.path
+        if path != STDIN and not os.path.exists(path):  # noqa: PTH110 (the name may be too long)
+            hint = " Text itself goes on standard input." * (" " in path.name)
+            raise InputError(f"There is no such file or folder. Check the name.{hint}", path)
+        if self.options.format not in (None, "text", "jsonl", "csv") or self._is_delivery():
+            documents = self._tokenized(path, notes)
+            yield from (d for d in documents if matches(f"{d.domain}/{d.id}", self.include or "*"))
+        elif is_collection(path):
+            yield from self._collection(notes)
+        else:
+            file = TextFile("stdin" if path == STDIN else path.name, path)
+            if self.include is not None and not matches(file.name, self.include):
+                problem = f"external.include={self.include!r} chooses among files by name"
+                raise InputError(f"{problem}, and does not match this one. Remove it.", path)
+            yield from self._file(file, notes)
+
+    def _is_delivery(self) -> bool:
+        return self.options.format is None and (
+            ace.recognises(self.path) or ontonotes.recognises(self.path)
+        )
+
+    def _collection(self, notes: Notes) -> Iterator[RawText | Document]:
+        with open_collection(self.path, notes) as everything:
+            files = document_files(everything, self.path, self.include, notes)
+            if not files:
+                raise InputError("There is no text file here. Check the name.", self.path)
+            if self._is_corpus(files):
+                for file in files:
+                    self._note_doubt(file, file.open(self.options.encoding, Notes())[0], notes)
+                yield from self._tokenized(self.path, notes)
+                return
+            failures = 0
+            for file in files:
+                outcome = "The file was left out."
+                try:
+                    for document in self._file(file, notes):
+                        yield document
+                        outcome = "The rest of the file was left out."
+                except ArchiveError:
+                    raise
+                except InputError as error:
+                    failures += outcome.startswith("The file")
+                    if failures == len(files):
+                        raise
+                    notes.add("unreadable", f"{error.problem} {outcome}", file.path, error.line)
+
+    def _is_corpus(self, files: Sequence[TextFile]) -> bool:
+        """Whether the folder holds token formats only, so that its layout gives the domains."""
+        if self.include is not None or not self.path.is_dir():
+            return False
+        try:
+            heads = ((file, file.open(self.options.encoding, Notes())[0]) for file in files)
+            return all(self._kind(file, head) == "tokens" for file, head in heads)
+        except InputError:
+            return False
+
+    def _file(self, file: TextFile, notes: Notes) -> Iterator[RawText | Document]:
+        head, pieces = file.open(self.options.encoding, notes)
+        kind = self._kind(file, head)
+        column = self.text_column or "text"
+        texts: Iterable[RawText]
+        if kind == "tokens":
+            if file.member:
+                raise InputError(
+                    "A token format is not read from an archive. Unpack it.", file.path
+                )
+            self._note_doubt(file, head, notes)
+            # Ids that were made from the file's name gain its folders, which tell namesakes apart.
+            folders, made = file.name[: file.name.rfind("/") + 1], f"{stem(file.path)}-"
+            for document in self._tokenized(file.path, notes):
+                prefix = folders if document.id.startswith(made) else ""
+                yield replace(document, id=prefix + document.id)
+            return
+        if kind == "json":
+            texts = json_texts(file, pieces, column, notes)
+        elif kind == "table":
+            texts = column_texts(file, head, pieces, column, notes)
+        elif kind == "sgml":
+            texts = stories(file, pieces, self.path, notes)
+        elif self.per_line:
+            texts = line_texts(file, pieces)
+        else:
+            yield from in_pieces(file.name, pieces, file.path, notes)
+            return
+        for text in texts:
+            yield from in_pieces(text.id, [text.text], file.path, notes)
+
+    def _kind(self, file: TextFile, head: str) -> Kind:
+        options = self.options
+        if options.format == "text" or not head.strip():
+            return "table" if self.text_column is not None and head.strip() else "text"
+        kind = kind_of(file, head)
+        if self.text_column is not None:
+            return "json" if is_json(file, head) else "table"
+        if self.plain:
+            return "json" if kind == "json" else "text"
+        if options.token_column is not None or options.tag_column is not None:
+            return "tokens"
+        if options.format == "csv":
+            return "table" if kind != "tokens" and find_header(head, "text") else "tokens"
+        return "json" if options.format == "jsonl" and kind != "tokens" else kind
+
+    def _note_doubt(self, file: TextFile, head: str, notes: Notes) -> None:
+        told = self.options.format or self.options.token_column or self.options.tag_column
+        if not told and may_be_prose(file, head):
+            message = "Read as columns, with one token on each line. To tag it as raw text, add"
+            notes.add("read-as-columns", f"{message} --input-format text.", file.path)
+
+    def _tokenized(self, path: Path, notes: Notes) -> Iterator[Document]:
+        options = replace(self.options, keep_unannotated=True)
+        return read_documents(path, options, notes, labelled=False)

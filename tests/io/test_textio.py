@@ -1,0 +1,95 @@
+import gzip
+import io
+import os
+import sys
+import threading
+
+import pytest
+
+from blindner.data.notes import Notes
+from blindner.errors import BlindnerError, InputError
+from blindner.io import limits
+from blindner.io.textio import STDIN, decode, peek_lines, read_lines, read_text
+
+
+def lines(tmp_path, data, encoding=None):
+    (tmp_path / "f").write_bytes(data)
+    return [text for _, text in read_lines(tmp_path / "f", encoding, Notes())]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_lines_survive_the_edges_of_chunks(tmp_path, encoding, ending):
+    wanted = [f"{i} æ😀\x85\u2028\xa0x" for i in range(9000)]
+    assert lines(tmp_path, ending.join(wanted).encode(encoding)) == wanted
+
+
+def test_read_text_keeps_line_endings(tmp_path):
+    (tmp_path / "f.gz").write_bytes(gzip.compress(b"\xef\xbb\xbfa\r\nb\r"))
+    assert read_text(tmp_path / "f.gz", None, Notes()) == "a\r\nb\r"
+
+
+@pytest.mark.parametrize("text", ["café", "“Tromsø” – 5 €", "Größe ändern", "¿Qué año? São Paulo"])
+def test_western_text_is_read_with_a_note(text):
+    notes = Notes()
+    assert decode(("x\n" * 50_000 + text).encode("cp1252"), "f", None, notes).endswith(text)
+    assert [(note.kind, note.line) for note in notes] == [("encoding", 50_001)]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Москва", "cp1251"), ("東京です", "shift_jis"), ("Wrocław", "cp1250"), ("café", "mac-roman")],
+)
+def test_other_encodings_have_to_be_named(text, encoding):
+    with pytest.raises(InputError, match="--encoding"):
+        decode(text.encode(encoding), "f", None, Notes())
+    assert decode(text.encode(encoding), "f", encoding, Notes()) == text
+
+
+def test_two_encodings_in_one_file_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"line 2.*--encoding"):
+        lines(tmp_path, "é\n".encode() + "é\n".encode("latin-1"))
+
+
+@pytest.mark.parametrize("name", ["nonsense", "hex"])
+def test_an_unknown_encoding(name):
+    with pytest.raises(BlindnerError, match="Unknown encoding"):
+        decode(b"a", "f", name, Notes())
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (gzip.compress(b"text\n" * 100)[:-9], "cut short"),
+        (gzip.compress(b"a\n" * 6_000_000), "expands"),
+        (b"PK\x03\x04\x14\0\0\0", "spreadsheet"),
+        (b"\x7fELF\2\1\1\0\0\0\0\0\0\0\0\0", "not a text file"),
+    ],
+    ids=["truncated", "expanding", "zip", "binary"],
+)
+def test_what_is_not_text_is_refused(tmp_path, data, cause):
+    (tmp_path / "f").write_bytes(data)
+    with pytest.raises(InputError, match=cause):
+        read_text(tmp_path / "f", None, Notes())
+
+
+def test_the_line_limit(tmp_path):
+    with pytest.raises(InputError, match="line 2: The line is over the limit"):
+        lines(tmp_path, b"a\n" + b"x" * (limits.MAX_LINE_LENGTH + 1))
+
+
+def test_peeking_does_not_use_up_standard_input(monkeypatch):
+    data = gzip.compress("".join(f"{i}\n" for i in range(100_000)).encode())
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+    assert peek_lines(STDIN, None, 2) == [(1, "0"), (2, "1")]
+    assert [text for _, text in read_lines(STDIN, None, Notes())] == list(map(str, range(100_000)))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_peeking_does_not_use_up_a_pipe(tmp_path):
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    threading.Thread(target=pipe.write_text, args=("a\nb\n",), daemon=True).start()
+    assert (
+        peek_lines(pipe, None, 5) == list(read_lines(pipe, None, Notes())) == [(1, "a"), (2, "b")]
+    )

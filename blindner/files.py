@@ -74,9 +74,9 @@ def check_writable(path: Path, inputs: Iterable[str | os.PathLike[str]] = ()) ->
         is_folder = path.is_dir()
     if is_folder:
         raise BlindnerError(f"Cannot write {path}: it is a folder. Name a file.")
-    if path.is_file() and any(_is_same(path, own) for own in inputs):
+    if path.is_file() and any(_is_same(path, read) for read in inputs):
         raise BlindnerError(f"Cannot write {path}: it is also an input. Name another file.")
-    nearest = next(own for own in (path.absolute(), *path.absolute().parents) if own.exists())
+    nearest = next(place for place in (path.absolute(), *path.absolute().parents) if place.exists())
     if not os.access(nearest, os.W_OK) or not (path.exists() or nearest.is_dir()):
         raise BlindnerError(f"Cannot write {path}: {nearest} is not a writable folder.")
 

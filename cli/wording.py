@@ -18,7 +18,7 @@ def with_flags(message: str) -> str:
     def worded(match: re.Match[str]) -> str:
         name, value = match.groups()
         flag = "--" + _IRREGULAR.get(name, name.replace("_", "-"))
-        if flag not in _flags():
+        if flag not in known_flags():
             return match[0]
         if value in ("", "True"):
             return flag
@@ -29,7 +29,7 @@ def with_flags(message: str) -> str:
 
 
 @cache
-def _flags() -> set[str]:
+def known_flags() -> set[str]:
     from .main import COMMANDS, main
 
     commands = filter(None, (main.get_command(click.Context(main), name) for name in COMMANDS))

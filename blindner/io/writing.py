@@ -83,7 +83,7 @@ def write_documents(
         format, files = output_format(target, format), {target: listed}
         if format == "conll":
             _check_one_place(listed, target)
-    contents = {file: _rendered(own, file, format, scheme) for file, own in files.items()}
+    contents = {file: _rendered(group, file, format, scheme) for file, group in files.items()}
     if format == "conll":
         _warn_of_losses(listed)
     with ExitStack() as stack:
@@ -115,13 +115,13 @@ def _arranged(documents: list[Document], folder: Path, format: str) -> dict[Path
     for document in documents:
         groups.setdefault((document.domain or DEFAULT_DOMAIN, document.split), []).append(document)
     files = {}
-    for (domain, split), own in groups.items():
+    for (domain, split), group in groups.items():
         names = (domain, f"{split or 'all'}.{format}")
         unsafe = is_aside(domain) or any(c in domain for c in "/\\\0") or len(domain) > 60
         twins = {other for other, _ in groups if other.casefold() == domain.casefold()}
         if unsafe or len(twins) > 1 or place([names], [False], "") != [(domain, split)]:
             raise BlindnerError(f"The domain {domain!r} cannot be a folder's name. {_USE_JSONL}")
-        files[folder.joinpath(*names)] = own
+        files[folder.joinpath(*names)] = group
     for other in folder.rglob("*") if folder.is_dir() else ():
         aside = any(map(is_aside, other.relative_to(folder).parts))
         if other.is_file() and other not in files and not aside:

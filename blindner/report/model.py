@@ -16,7 +16,7 @@ def model_text(card: Card, plugins: Sequence[str], insight: Insight) -> str:
         text_table(
             ["Setting", "Value"],
             [
-                [name, as_text(value) + " (tuned)" * (name in card.tuned)]
+                [name, as_text(value) + (" (tuned)" if name in card.tuned else "")]
                 for name, value in card.settings.items()
             ],
             left=(0, 1),
@@ -27,8 +27,8 @@ def model_text(card: Card, plugins: Sequence[str], insight: Insight) -> str:
         sections.append(text_table(["Weight", f"Top features of {label}"], rows, left=(1,)))
     for name, topics in insight.topics.items():
         rows = [row for number, topic in enumerate(topics) for row in _topic_rows(number, topic)]
-        labelled = any(topic.label_mix for topic in topics)
-        header = ["Topic", *["Label", "Share"] * labelled, f"Top words of {name}"]
+        mix = ["Label", "Share"] if any(topic.label_mix for topic in topics) else []
+        header = ["Topic", *mix, f"Top words of {name}"]
         sections.append(text_table(header, rows, left=(1, 3)))
     if insight.networks:
         header = ["Network", "Weights", "Words", "Epoch kept", "Dev score by epoch"]

@@ -29,7 +29,7 @@ def read_inputs(
     text gives a document without sentences, so that outputs line up with inputs.
     """
     if per_line and text_column is not None:
-        raise BlindnerError("Give either --per-line or --text-column, not both.")
+        raise BlindnerError("Give either `per_line=True` or `text_column=`, not both.")
     cut = tokenizer(options.tokenizer)
     for item in Source(path, options, per_line, text_column, plain=per_line).read(notes):
         if isinstance(item, RawText):

@@ -46,7 +46,7 @@ def column_texts(
     if header is None or header.names.count(wanted) > 1:
         first = "".join(head.strip().splitlines()[:1])[:200]
         problem = f"Exactly one column must be named {column!r}. The first line is {first!r}."
-        raise InputError(f"{problem} Name the text's column with --text-column.", file.path)
+        raise InputError(f"{problem} Name the text's column with `text_column=`.", file.path)
     if header.line > 1:
         message = "A line above the header was left out."
         notes.add("above-header", message, file.path, 1, header.line - 1)
@@ -63,8 +63,8 @@ def column_texts(
         cells = dict(zip(header.names, row, strict=False))
         if wanted not in cells and any(row):
             notes.add("short-row", f"This row ends before the column {column!r}.", file.path, line)
-        own = cells.get("id", "").strip() if wanted != "id" else ""
-        yield RawText(own or f"{file.name}:{line}", cells.get(wanted, ""))
+        row_id = cells.get("id", "").strip() if wanted != "id" else ""
+        yield RawText(row_id or f"{file.name}:{line}", cells.get(wanted, ""))
 
 
 def _rows(

@@ -86,7 +86,7 @@ def test_tables_as_people_save_them(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("n,body\n1,Hi there\n", "--text-column"),
+        ("n,body\n1,Hi there\n", "`text_column=`"),
         ("n,text\n1,Hi there, Bo\n", "line 2: This row has 3 cells"),
         ('n,text\n1,"Hi there\n2,Bo left\n', "line 2: This row is not valid CSV"),
     ],

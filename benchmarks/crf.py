@@ -73,8 +73,8 @@ def compare_tagging(corpus: Corpus, target: str, model: Any) -> None:
         "blindner": timed(lambda: ours.predict(documents), repeats=7)[0],
     }
     rows = [
-        [name, f"{tokens / own:,.0f}", f"{seconds['sklearn-crfsuite'] / own:.1f}"]
-        for name, own in seconds.items()
+        [name, f"{tokens / taken:,.0f}", f"{seconds['sklearn-crfsuite'] / taken:.1f}"]
+        for name, taken in seconds.items()
     ]
     print(text_table([f"Tagging {tokens:,} tokens", "Tokens/s", "Speed-up"], rows), end="\n\n")
 

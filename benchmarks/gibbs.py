@@ -51,15 +51,15 @@ def against_tomotopy(table: TokenTable, topics: int) -> list[str]:
     likelihoods = [ours.log_likelihood()]
     ours.topics = np.concatenate([document.topics for document in peer.docs]).astype(np.int32)
     likelihoods.append(ours.log_likelihood())
-    rates = (f"{SWEEPS * len(words) / own / 1e6:.1f}" for own in seconds)
-    per_token = (f"{own / len(words):.3f}" for own in likelihoods)
+    rates = (f"{SWEEPS * len(words) / taken / 1e6:.1f}" for taken in seconds)
+    per_token = (f"{total / len(words):.3f}" for total in likelihoods)
     return [str(topics), *rates, f"{seconds[1] / seconds[0]:.2f}", *per_token]
 
 
 def ner_lda_against_lda(corpus: blindner.Corpus) -> str:
     table, (_, gold) = TokenTable.of(corpus.documents), Labels.fit(corpus.documents)
     words = lower_ids(table)
-    samplers = [sampler_of(words, own, table.document_starts, 50) for own in (gold, gold * 0)]
+    samplers = [sampler_of(words, tags, table.document_starts, 50) for tags in (gold, gold * 0)]
     seconds = np.zeros(2)
     for _ in range(SWEEPS):
         seconds += [timed(sampler.sweep)[0] for sampler in samplers]

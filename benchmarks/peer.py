@@ -62,8 +62,8 @@ def with_spans(documents: Sequence[Document], tags: list[list[list[str]]]) -> li
     return [
         Document(
             tuple(
-                replace(sentence, spans=tuple(to_spans(own)[0]))
-                for sentence, own in zip(document.sentences, by_sentence, strict=True)
+                replace(sentence, spans=tuple(to_spans(tagged)[0]))
+                for sentence, tagged in zip(document.sentences, by_sentence, strict=True)
             )
         )
         for document, by_sentence in zip(documents, tags, strict=True)

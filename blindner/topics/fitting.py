@@ -53,7 +53,7 @@ def _fit(
     sampler = Sampler(words, labels, starts, (size, *shape), priors, seeded(seed))
     stops = np.unique(np.linspace(sweeps, sweeps // 2 + 1, _SAMPLES).astype(int))
     label_mix, floor = np.zeros(shape), np.zeros(shape)
-    own = scipy.sparse.csr_array((size, label_count * topics))
+    counted = scipy.sparse.csr_array((size, label_count * topics))
     for more in np.diff(stops, prepend=0):
         sampler.sweep(more)
         n_tk = sampler.counts.by_label[:, :topics]
@@ -61,7 +61,7 @@ def _fit(
         per_token = 1 / (n_tk + size * priors.phi)
         floor += priors.phi * per_token
         cells = labels * topics + sampler.topics
-        own = own + scipy.sparse.csr_array((per_token.ravel()[cells], (words, cells)), own.shape)
+        counted += scipy.sparse.csr_array((per_token.ravel()[cells], (words, cells)), counted.shape)
     # O is always a label, even where no token has it.
     shares = np.maximum(np.bincount(labels, minlength=label_count), 1) / len(labels)
     return TopicModel(
@@ -70,7 +70,7 @@ def _fit(
         label_mix=(label_mix / len(stops)).astype(np.float32),
         label_shares=shares.astype(np.float32),
         floor=(floor / len(stops)).astype(np.float32),
-        word_starts=own.indptr.astype(np.int64),
-        cells=own.indices.astype(np.int32),
-        values=(own.data / len(stops)).astype(np.float32),
+        word_starts=counted.indptr.astype(np.int64),
+        cells=counted.indices.astype(np.int32),
+        values=(counted.data / len(stops)).astype(np.float32),
     )

@@ -177,14 +177,14 @@ def _sweep(  # noqa: C901  (its steps share too many arrays to be split at no co
                 common[np.uint64(pair), np.uint64(new)] += 1
             else:
                 low, high = rare_starts[pair - len(common)], rare_starts[pair - len(common) + 1]
-                own = low
+                place = low
                 for j in range(low, high):
                     row[np.uint64(rare_topics[j])] += 1
-                    own = j if rare_topics[j] == topics[i] else own
+                    place = j if rare_topics[j] == topics[i] else place
                 row[old] -= 1
                 new = draw(row, 0, i)
                 for k in range(0, width, LANES):
                     store(row, k, splat(0.0))
-                rare_topics[own] = new
+                rare_topics[place] = new
             topics[i] = new
             count(label, np.uint64(new), 1)

@@ -63,14 +63,14 @@ def fit_online_lda(text: Text, settings: LdaSettings, seed: int) -> TopicModel:
     )
     counts = fitted.state.sstats.T
     totals = counts.sum(axis=0) + len(counts) * settings.phi
-    own = scipy.sparse.csr_array(np.where(counts > _NEGLIGIBLE, counts / totals, 0))
+    chances = scipy.sparse.csr_array(np.where(counts > _NEGLIGIBLE, counts / totals, 0))
     return TopicModel(
         bags.vocabulary,
         settings.alpha,
         label_mix=np.ones((1, settings.topics), np.float32),
         label_shares=np.ones(1, np.float32),
         floor=(settings.phi / totals[None]).astype(np.float32),
-        word_starts=own.indptr.astype(np.int64),
-        cells=own.indices.astype(np.int32),
-        values=own.data.astype(np.float32),
+        word_starts=chances.indptr.astype(np.int64),
+        cells=chances.indices.astype(np.int32),
+        values=chances.data.astype(np.float32),
     )

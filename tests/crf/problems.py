@@ -17,13 +17,13 @@ def path_scores(unary, transitions):
 
 
 def ragged(lists):
-    return Ragged(starts_of(map(len, lists)), np.array([i for own in lists for i in own], np.int32))
+    return Ragged(starts_of(map(len, lists)), np.array([i for row in lists for i in row], np.int32))
 
 
 def random_problem(seed, labels, lengths, dense=True):
     """A design with direct, bundled, repeated, twin and dense attributes, and gold labels."""
     random = np.random.default_rng(seed)
-    sparse, size, bundle_count = 24, 3 * dense, 9
+    sparse, size, bundle_count = 24, 3 if dense else 0, 9
     attributes = sparse + 1 + size
 
     def some(limit, most):
@@ -37,7 +37,7 @@ def random_problem(seed, labels, lengths, dense=True):
     ]
     block = Dense(random.normal(size=(6, size)).astype(np.float32), sparse + 1, 2)
     design = Design(
-        ragged(tokens), ragged(bundles), attributes, starts_of(lengths), (block,) * dense
+        ragged(tokens), ragged(bundles), attributes, starts_of(lengths), (block,) if dense else ()
     )
     # Labels follow the features loosely, so that there is something to learn.
     scores = matrix_of(design) @ random.normal(size=(attributes, labels))

@@ -92,7 +92,7 @@ def test_both_trainers_reach_the_same_weights(labels, dense, pairs):
     design, gold = random_problem(3, labels, [1, 4, 9, 6] * 40, dense)
     assert len(set(gold)) == labels
     settings = CrfSettings(c2=C2, pairs=pairs, tolerance=1e-7)
-    ours, theirs = (own.train(design, gold, labels, settings) for own in (trainer, crfsuite))
+    ours, theirs = (side.train(design, gold, labels, settings) for side in (trainer, crfsuite))
     assert ours.loss == pytest.approx(theirs.loss, rel=1e-5)
     matrix, starts = matrix_of(design), design.sentence_starts
     recomputed = plain_loss(matrix, starts, gold, ours.state, ours.transitions, C2)

@@ -16,7 +16,7 @@ WORDS, ALPHA = ["a", "b", "c"], 0.4
 
 
 def table_of(*documents):
-    return TokenTable.of([Document([Sentence(own)] if own else []) for own in documents])
+    return TokenTable.of([Document([Sentence(words)] if words else []) for words in documents])
 
 
 def random_model(labels, topics):
@@ -44,7 +44,7 @@ def exact_posterior(tokens, xi, beta):
     for state in product(product(range(labels), range(topics)), repeat=len(tokens)):
         counts = np.bincount([k for _, k in state], minlength=topics)
         weight = np.exp(gammaln(counts + ALPHA).sum())
-        weight *= np.prod([own[cell] for own, cell in zip(chances, state, strict=True)])
+        weight *= np.prod([chance[cell] for chance, cell in zip(chances, state, strict=True)])
         for i, cell in enumerate(state):
             posterior[i][cell] += weight
     return posterior / posterior.sum(axis=(1, 2), keepdims=True)
@@ -75,12 +75,12 @@ def test_the_printed_and_the_corrected_scores():
 
 def test_a_documents_topics_depend_on_it_and_the_seed_alone():
     model = random_model(1, 5)[0]
-    own = ["a", "the", "c", "b"]
-    [alone] = model.topic_weights(table_of(own), 20, 0)
-    among = np.concatenate(list(model.topic_weights(table_of(["b"] * 12_000, [], own), 20, 0)))
+    words = ["a", "the", "c", "b"]
+    [alone] = model.topic_weights(table_of(words), 20, 0)
+    among = np.concatenate(list(model.topic_weights(table_of(["b"] * 12_000, [], words), 20, 0)))
     assert alone.tobytes() == among[-4:].tobytes()
     assert not alone[1].any()
-    assert (alone != next(model.topic_weights(table_of(own), 20, 1))).any()
+    assert (alone != next(model.topic_weights(table_of(words), 20, 1))).any()
 
 
 def planted(topics=4):
@@ -88,8 +88,8 @@ def planted(topics=4):
     random = np.random.default_rng(0)
     documents = []
     for _ in range(120):
-        own = random.choice(random.choice(topics, 2), 60)
-        documents.append([f"t{k}w{random.integers(10)}" for k in own])
+        drawn = random.choice(random.choice(topics, 2), 60)
+        documents.append([f"t{k}w{random.integers(10)}" for k in drawn])
     return table_of(*documents)
 
 

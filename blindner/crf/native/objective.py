@@ -164,10 +164,10 @@ class Objective:
         self._sum(*self._design.tokens, self._table, self._residuals)
         starts, loss, pairs = self._design.sentence_starts, 0.0, np.zeros_like(transitions)
         for first, end in pairwise(self._blocks.starts):
-            own = starts[np.searchsorted(starts, first) : np.searchsorted(starts, end) + 1] - first
+            cuts = starts[np.searchsorted(starts, first) : np.searchsorted(starts, end) + 1] - first
             residuals = self._residuals[first:end]
             unary = residuals[:, : self._labels].astype(np.float64)
-            found = in_logarithms(unary, transitions, own, self._gold[first:end], residuals)
+            found = in_logarithms(unary, transitions, cuts, self._gold[first:end], residuals)
             loss, pairs = loss + found[0], pairs + found[1]
         return loss, pairs
 

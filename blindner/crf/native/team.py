@@ -31,8 +31,8 @@ class Team:
         self._run(work, [0, *np.searchsorted(costs, shares).tolist(), len(costs) - 1])
 
     def _run(self, work: Callable[[int, int], None], cuts: list[int]) -> None:
-        own, *others = pairwise(cuts)
+        first_range, *others = pairwise(cuts)
         started = [self._pool.submit(work, *bounds) for bounds in others]
-        work(*own)
+        work(*first_range)
         for future in started:
             future.result()

@@ -39,7 +39,7 @@ def main() -> None:
     with threadpool_limits(1):
         seconds = {name: timed(tag, repeats=3)[0] for name, tag in taggers.items()}
     tokens, peer = sum(document.token_count for document in documents), seconds["spaCy's NER"]
-    rows = [[name, f"{tokens / own:,.0f}", f"{peer / own:.1f}"] for name, own in seconds.items()]
+    rows = [[name, f"{tokens / s:,.0f}", f"{peer / s:.1f}"] for name, s in seconds.items()]
     print(text_table([f"Tagging {tokens:,} tokens", "Tokens/s", "Speed-up"], rows))
 
 

@@ -64,10 +64,10 @@ class Holders(NamedTuple):
     def of(cls, ragged: Ragged, first: int, end: int, size: int, offset: int) -> Holders:
         """Among lists `first` to `end`, whose numbers are shifted by `offset`."""
         starts = ragged.starts[first : end + 1]
-        own = Ragged(starts - starts[0], ragged.items[starts[0] : starts[-1]]).transposed(size)
-        own.items[:] += first + offset
-        held = np.flatnonzero(np.diff(own.starts)).astype(np.int32)
-        return cls(held, Ragged(np.append(own.starts[held], len(own.items)), own.items))
+        lists = Ragged(starts - starts[0], ragged.items[starts[0] : starts[-1]]).transposed(size)
+        lists.items[:] += first + offset
+        held = np.flatnonzero(np.diff(lists.starts)).astype(np.int32)
+        return cls(held, Ragged(np.append(lists.starts[held], len(lists.items)), lists.items))
 
 
 @kernel

@@ -24,7 +24,8 @@ def with_agreement(chain: Chain, labels: Labels, table: TokenTable, weight: floa
     marginals, same = chain.marginals(), repeats(table)
     sizes, votes = np.bincount(same)[same], np.zeros_like(marginals)
     for number in range(len(types)):
-        own = marginals[:, type_of == number].sum(axis=1)
-        votes[:, type_of == number] = ((np.bincount(same, own)[same] - own) / sizes)[:, None]
+        chances = marginals[:, type_of == number].sum(axis=1)
+        elsewhere = np.bincount(same, chances)[same] - chances
+        votes[:, type_of == number] = (elsewhere / sizes)[:, None]
     votes[:, 0] *= _OUTSIDE_VOTE
     return replace(chain, unary=chain.unary + weight * votes)

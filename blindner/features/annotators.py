@@ -61,7 +61,7 @@ class WordClasses(Annotator, kind="word-classes"):
     classes: dict[str, list[str]]
 
     def __post_init__(self) -> None:
-        require(all(len(own) == len(self.words) for own in self.classes.values()), "word classes")
+        require(all(len(ids) == len(self.words) for ids in self.classes.values()), "word classes")
 
     @cached_property
     def _rows(self) -> dict[str, int]:
@@ -70,8 +70,8 @@ class WordClasses(Annotator, kind="word-classes"):
     def annotate(self, table: TokenTable) -> Columns:
         rows = [self._rows.get(word, self._rows.get(word.lower())) for word in table.words]
         return {
-            name: Categories.of((None if r is None else own[r] or None for r in rows), by_word=True)
-            for name, own in self.classes.items()
+            name: Categories.of((None if r is None else ids[r] or None for r in rows), by_word=True)
+            for name, ids in self.classes.items()
         }
 
 
@@ -82,7 +82,7 @@ class Phrases(Annotator, kind="gazetteer"):
     gazetteer: Gazetteer
 
     def annotate(self, table: TokenTable) -> Columns:
-        return {"gazetteer": Bags.of(b for own in table.sentences() for b in self._bags(own))}
+        return {"gazetteer": Bags.of(b for s in table.sentences() for b in self._bags(s))}
 
     def _bags(self, tokens: list[str]) -> list[tuple[str, ...]]:
         bags: list[dict[str, None]] = [{} for _ in tokens]
@@ -116,7 +116,8 @@ class Topics(Annotator, kind="topics"):
         best, weights = [np.empty(0, int)], [np.empty((0, count), np.float32)]
         for stretch in self.model.topic_weights(table, self.sweeps, self.seed):
             best.append(np.where(stretch.any(axis=1), stretch.argmax(axis=1), -1))
-            weights += [stretch] if soft else []
+            if soft:
+                weights.append(stretch)
         ids = Categories(list(map(str, range(count))), np.concatenate(best).astype(np.int32))
         vectors = Vectors(np.concatenate(weights), np.arange(len(table), dtype=np.int32))
         return {name: vectors if name in soft else ids for name in self.attributes}

@@ -52,7 +52,7 @@ class Capitals(Annotator, kind="capitals"):
 def _style(starts: Longs, upper: Bools, cased: Bools) -> Categories:
     """For each run of tokens: the share of capitals after its first, and whether that has one."""
     run, later = run_of(starts), positions_in(starts) > 0
-    counts, capitals = (np.bincount(run, own & later) for own in (cased, upper))
+    counts, capitals = (np.bincount(run, kind & later) for kind in (cased, upper))
     level = np.searchsorted(_CAPITAL_SHARES, capitals / np.maximum(counts, 1))
     level[counts < 2] = len(_CAPITAL_SHARES) + 1
     shares = [*(f"up to {share:.0%}" for share in _CAPITAL_SHARES), "nearly all", "short"]
@@ -70,12 +70,12 @@ class Contexts(Annotator, kind="contexts"):
         ids, groups = table.word_ids.tolist(), same.tolist()
         found: dict[int, dict[str, None]] = {}
         for i in np.flatnonzero(may_be_name(table)).tolist():
-            own = found.setdefault(groups[i], {})
-            if not opens[i] and len(own) < _MOST_CONTEXTS:
-                own[f"after {lowered[ids[i - 1]]}"] = None
-            if not opens[i + 1] and len(own) < _MOST_CONTEXTS:
-                own[f"before {lowered[ids[i + 1]]}"] = None
-        values, items = intern(value for own in found.values() for value in own)
+            contexts = found.setdefault(groups[i], {})
+            if not opens[i] and len(contexts) < _MOST_CONTEXTS:
+                contexts[f"after {lowered[ids[i - 1]]}"] = None
+            if not opens[i + 1] and len(contexts) < _MOST_CONTEXTS:
+                contexts[f"before {lowered[ids[i + 1]]}"] = None
+        values, items = intern(value for contexts in found.values() for value in contexts)
         rows = np.full(len(table), -1, np.int32)
         rows[list(found)] = np.arange(len(found))
         lists = Ragged(starts_of(map(len, found.values())), items)

@@ -65,7 +65,7 @@ def parse_template(text: str) -> Template:
     """The inverse of str(): `suffix3[1]`, `lower[-1]&shape[0]`, or the bag `lower[1,2,3]`."""
     matches = [_PART.fullmatch(part) for part in text.split("&")]
     parts = [(m[1], [int(o) for o in (m[2] or "0").split(",")]) for m in matches if m]
-    offsets = [offset for _, own in parts for offset in own]
+    offsets = [offset for _, listed in parts for offset in listed]
     if len(parts) < len(matches) or 1 < len(parts) < len(offsets):
         raise BlindnerError(
             f"{text!r} is no template. Write attribute[offset], join several with &, "
@@ -75,4 +75,4 @@ def parse_template(text: str) -> Template:
         raise BlindnerError(f"The template {text!r} looks further than {MAX_OFFSET} tokens.")
     if len(offsets) > len(parts):
         return bag(parts[0][0], *offsets)
-    return together(*((name, own[0]) for name, own in parts))
+    return together(*((name, listed[0]) for name, listed in parts))

@@ -66,8 +66,8 @@ class _Words:
     def rank(self) -> Column:
         """A table lists common words first, and a tokenizer cuts rare ones into more pieces."""
         ranks = (
-            f"2^{(own[0] + 32).bit_length()}" if len(own) == 1 else f"{min(len(own), 5)} pieces"
-            for own in self.pieces
+            f"2^{(rows[0] + 32).bit_length()}" if len(rows) == 1 else f"{min(len(rows), 5)} pieces"
+            for rows in self.pieces
         )
         return Categories.of(ranks, by_word=True)
 

@@ -57,7 +57,7 @@ def _file(name: str, file: str, download: bool) -> Path | None:
         raise BlindnerError(
             f"Cannot download {name} from huggingface.co ({type(error).__name__}). Check the name "
             f"and the connection. Offline, copy the model's tokenizer.json and {_WEIGHTS} into a "
-            "folder and give --vectors hf:FOLDER, or give a file of vectors or a spaCy pipeline."
+            'folder and give `vectors="hf:FOLDER"`, or give a file of vectors or a spaCy pipeline.'
         ) from error
 
 

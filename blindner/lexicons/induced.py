@@ -67,4 +67,4 @@ def induce_clusters(text: TokenTable, seed: int) -> tuple[list[str], dict[int, l
     vectors = RawVectors(model.wv.vectors).unit_rows(slice(None))
     points = directions(vectors - vectors.mean(axis=0))
     clusters = {count: nearest(points, fit_centres(points, count)) for count in CLUSTER_COUNTS}
-    return model.wv.index_to_key, {n: list(map(str, own.tolist())) for n, own in clusters.items()}
+    return model.wv.index_to_key, {n: list(map(str, ids.tolist())) for n, ids in clusters.items()}

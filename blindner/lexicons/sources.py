@@ -13,7 +13,7 @@ from ..errors import BlindnerError, InputError
 from . import huggingface
 from .raw import RawVectors
 
-#: What is used without --vectors: open, cased, and trained on about a hundred languages.
+#: What is used unless others are named: open, cased, and trained on about a hundred languages.
 DEFAULT_VECTORS = "hf:google-bert/bert-base-multilingual-cased"
 NO_VECTORS = "none"
 
@@ -74,7 +74,7 @@ def spacy_folder(name: str) -> Path | None:
     roots = [Path(name)]
     if name.isidentifier() and (package := importlib.util.find_spec(name)) and package.origin:
         roots.append(Path(package.origin).parent)
-    folders = (own for root in roots for own in (root, *root.glob("*")))
+    folders = (folder for root in roots for folder in (root, *root.glob("*")))
     found = next(
         (f for f in folders if (f / "config.cfg").is_file() and (f / "vocab").is_dir()), None
     )

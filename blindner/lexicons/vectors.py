@@ -100,11 +100,10 @@ class WordVectors:
         """Each word's vector, given its pieces. One without any tries its other cases."""
         found = list(pieces)
         for recase in (str.capitalize, str.lower):
-            missing = [i for i, own in enumerate(found) if not own]
-            for i, own in zip(
-                missing, self.pieces([recase(words[i]) for i in missing]), strict=True
-            ):
-                found[i] = own
+            missing = [i for i, piece_rows in enumerate(found) if not piece_rows]
+            recased = self.pieces([recase(words[i]) for i in missing])
+            for i, piece_rows in zip(missing, recased, strict=True):
+                found[i] = piece_rows
         starts = starts_of(map(len, found))
         rows = self.codes[np.fromiter(chain.from_iterable(found), np.int64)].astype(np.float32)
         picks = (np.ones(len(rows), np.float32), np.arange(len(rows)), starts)

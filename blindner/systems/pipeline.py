@@ -43,7 +43,7 @@ class Pipeline(Tagger, kind="feature-crf"):
 
     @property
     def supplied_columns(self) -> Set[str]:
-        used = (name for own in self.crf.encoder.templates for name in own.template.attributes)
+        used = (name for t in self.crf.encoder.templates for name in t.template.attributes)
         return set(SUPPLIED).intersection(used)
 
     def tag(

@@ -29,9 +29,8 @@ class PredictedPos(Annotator, kind="predicted-pos"):
         return cls(tagger)
 
     def annotate(self, table: TokenTable) -> Columns:
-        documents = [
-            Document(tuple(map(Sentence, map(tuple, own)))) for own in table.sentences_by_document()
-        ]
+        texts = table.sentences_by_document()
+        documents = [Document(tuple(map(Sentence, map(tuple, text)))) for text in texts]
         tags: list[str | None] = [None] * len(table)
         for first, end, tag in self.tagger.tag(documents, {}, confidences=False)[0].spans:
             tags[first:end] = [tag] * (end - first)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import inspect
 import numbers
 import os
@@ -11,6 +10,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
@@ -18,6 +18,7 @@ from ..data.table import TokenTable
 from ..errors import BlindnerError, InputError
 from ..lexicons.sources import spacy_folder
 from .columns import Bags, Categories, Columns
+from .digests import captured_digest, source_digest
 
 PluginSource: TypeAlias = Callable[..., object] | str | os.PathLike[str]
 
@@ -37,12 +38,15 @@ class Plugin:
     name: str
     function: Callable[..., object]
 
-    @property
+    @cached_property
     def source_digest(self) -> str:
-        try:
-            return hashlib.sha256(inspect.getsource(self.function).encode()).hexdigest()[:16]
-        except (OSError, TypeError):
-            return ""
+        """Of its source and, after a slash, of the values that it has captured, if any."""
+        return f"{source_digest(self.function)}/{captured_digest(self.function)}".rstrip("/")
+
+    def matches(self, stored_digest: str) -> bool:
+        """Whether it is unchanged, as far as both digests go: older models have only the source."""
+        halves = zip(stored_digest.split("/"), self.source_digest.split("/"), strict=False)
+        return all(then == now for then, now in halves if then and now)
 
     def annotate(self, table: TokenTable) -> Columns:
         parameters = inspect.signature(self.function).parameters.values()
@@ -87,7 +91,7 @@ class SpacyTagger(Plugin):
         unneeded = ["parser", "ner", "senter", "lemmatizer"]
         return cls(SPACY + name.removeprefix(SPACY), spacy.load(folder, exclude=unneeded))
 
-    @property
+    @cached_property
     def source_digest(self) -> str:
         return str(cast(Any, self.function).meta.get("version", ""))
 

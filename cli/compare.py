@@ -40,7 +40,7 @@ def command(
     """
     if as_json and format not in (None, "json"):
         raise click.UsageError(f"Give either --json or --format {format}.")
-    paths = [Path(own) for own in (gold, baseline, *others)]
+    paths = [Path(name) for name in (gold, baseline, *others)]
     inputs = [file for path in paths for file in (path, *path.rglob("*"))]
     format = check_output("json" if as_json else format, output, inputs)
     write_report(blindner.compare(gold, baseline, *others, **arguments), format, output)

@@ -50,11 +50,11 @@ class Breakdown:
         return total
 
     def values(self, facet: str) -> set[str]:
-        return {value for own, value, _ in self.slices if own == facet}
+        return {value for name, value, _ in self.slices if name == facet}
 
     def scores(self, facet: str, value: str) -> Scores:
         """Precision is of the predicted spans with this value, and recall of the gold ones."""
-        return Scores.of(*(self.slices[facet, value, own] for own in (CORRECT, PREDICTED, GOLD)))
+        return Scores.of(*(self.slices[facet, value, c] for c in (CORRECT, PREDICTED, GOLD)))
 
     def _add(self, truth: Sentence, predicted: Sequence[Span], is_seen: IsSeen | None) -> None:
         gold, found = ({s[:2]: s.type for s in spans} for spans in (truth.spans, predicted))

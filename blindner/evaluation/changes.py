@@ -35,6 +35,6 @@ def changes(
     gold: Sequence[Document], before: Sequence[Document], after: Sequence[Document]
 ) -> Iterator[Change]:
     for number, documents in enumerate(zip(gold, before, after, strict=True), 1):
-        for truth, old, new in zip(*(own.sentences for own in documents), strict=True):
+        for truth, old, new in zip(*(d.sentences for d in documents), strict=True):
             if old.spans != new.spans:
                 yield Change(number, truth, old.spans, new.spans)

@@ -52,8 +52,8 @@ def compare_systems(
 
     rows = []
     for index, ((name, group), test) in enumerate(zip(groups, tests, strict=True)):
-        cells = {own: Cell(group.f1(own), group.sd(own)) for own in counts if group.has(own)}
-        for system in (own for own in cells if (index, own) in raw):
+        cells = {s: Cell(group.f1(s), group.sd(s)) for s in counts if group.has(s)}
+        for system in (s for s in cells if (index, s) in raw):
             key = index, system
             cell = _compared(group, system, baseline, raw[key], corrected.get(key))
             if cell.mark == "+" and _beats_runner_up(group, test, system, list(cells)):

@@ -90,28 +90,28 @@ class PairedDomain:
 
     def differences(self, system: str, rival: str) -> Integers:
         """[documents, pairs of runs, 2]: what a swap moves, for the documents where it matters."""
-        own, other = self._pair_runs(system, rival)
-        moved = self._values[:, other] - self._values[:, own]
+        ours, theirs = self._pair_runs(system, rival)
+        moved = self._values[:, theirs] - self._values[:, ours]
         differing: Integers = moved[moved.any(axis=(1, 2))]
         return differing
 
     def swapped_deltas(self, system: str, rival: str, *, exact: bool) -> Floats:
         """The difference in F1 after the two trade their output on some of the documents."""
-        own, other = self._pair_runs(system, rival)
+        ours, theirs = self._pair_runs(system, rival)
         if exact:
-            columns = self.differences(system, rival).reshape(-1, 2 * len(own))
-            moved = all_subset_sums(columns).reshape(-1, len(own), 2)
+            columns = self.differences(system, rival).reshape(-1, 2 * len(ours))
+            moved = all_subset_sums(columns).reshape(-1, len(ours), 2)
         else:
-            moved = self._swapped[:, other] - self._swapped[:, own]
-        deltas = _f1(self._totals[own] + moved) - _f1(self._totals[other] - moved)
+            moved = self._swapped[:, theirs] - self._swapped[:, ours]
+        deltas = _f1(self._totals[ours] + moved) - _f1(self._totals[theirs] - moved)
         means: Floats = deltas.mean(axis=1)
         return means
 
     def _pair_runs(self, system: str, rival: str) -> tuple[Integers, Integers]:
         """Runs side by side. Unequal numbers of seeds are repeated until they match."""
-        own, other = (np.arange(len(self._totals))[self._runs[name]] for name in (system, rival))
-        pairs = math.lcm(len(own), len(other))
-        return np.resize(own, pairs), np.resize(other, pairs)
+        ours, theirs = (np.arange(len(self._totals))[self._runs[name]] for name in (system, rival))
+        pairs = math.lcm(len(ours), len(theirs))
+        return np.resize(ours, pairs), np.resize(theirs, pairs)
 
     @cached_property
     def _columns(self) -> Integers:

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib import resources
+from itertools import compress
 from string import ascii_letters
 
 from .layout import printable
@@ -48,7 +49,7 @@ _NEGATIVE = re.compile(r"(?<![\w.-])-(?=\d)")
 
 def sheet_latex(sheet: Sheet) -> str:
     """Every caption stands alone: it states the test, and ends with the run's notes."""
-    floats = [own for table in sheet.tables for own in _floats(table, sheet.notes)]
+    floats = [block for table in sheet.tables for block in _floats(table, sheet.notes)]
     frame = resources.files(__package__).joinpath("templates/report.tex").read_text("utf-8")
     head, _, tail = frame.partition("% TABLES\n")
     return f"% {printable(sheet.signature)}\n{head}" + "\n\n".join(floats) + "\n" + tail.rstrip()
@@ -71,7 +72,8 @@ def _character(character: str) -> str:
 
 def _floats(table: Table, notes: Sequence[str]) -> Iterator[str]:
     bold = any(entry.best for column in table.columns for entry in column)
-    caption = " ".join([f"{table.title}.", *["The best is in bold."] * bold, *table.notes, *notes])
+    title = f"{table.title}. The best is in bold." if bold else f"{table.title}."
+    caption = " ".join([title, *table.notes, *notes])
     for piece in table.pieces(_WIDTH):
         columns = [_Column.of(piece, number) for number in range(len(piece.header))]
         rows = [
@@ -99,7 +101,7 @@ def _floats(table: Table, notes: Sequence[str]) -> Iterator[str]:
 def _row(cells: Iterable[str]) -> str:
     line = " & ".join(cells)
     # After a rule, booktabs would take an opening bracket for an argument.
-    return "{}" * line.lstrip().startswith("(") + line + r" \\"
+    return ("{}" + line if line.lstrip().startswith("(") else line) + r" \\"
 
 
 @dataclass(frozen=True)
@@ -113,12 +115,15 @@ class _Column:
     @classmethod
     def of(cls, table: Table, number: int) -> _Column:
         entries = table.columns[number]
-        marks, asides = any(own.mark for own in entries), any(own.aside for own in entries)
+        marks, asides = any(entry.mark for entry in entries), any(entry.aside for entry in entries)
         return cls(table.is_left(number), marks, asides)
 
     @property
     def spec(self) -> str:
-        return "l" if self.is_left else "r" + "@{}l" * self.has_marks + r"@{\;}r" * self.has_asides
+        return "l" if self.is_left else "".join(self._present("r", "@{}l", r"@{\;}r"))
+
+    def _present(self, text: str, mark: str, aside: str) -> Iterator[str]:
+        return compress((text, mark, aside), (True, self.has_marks, self.has_asides))
 
     def heading(self, name: str) -> str:
         width = 1 + self.has_marks + self.has_asides
@@ -127,7 +132,6 @@ class _Column:
     def cells(self, entry: Entry) -> str:
         if self.is_left:
             return escaped(entry.text)
-        text, aside = (_NEGATIVE.sub("$-$", escaped(own)) for own in (entry.text, entry.aside))
+        text, aside = (_NEGATIVE.sub("$-$", escaped(part)) for part in (entry.text, entry.aside))
         text = rf"\textbf{{{text}}}" if entry.best else text
-        mark = entry.mark and f"$^{{{entry.mark}}}$"
-        return " & ".join([text, *[mark] * self.has_marks, *[aside] * self.has_asides])
+        return " & ".join(self._present(text, entry.mark and f"$^{{{entry.mark}}}$", aside))

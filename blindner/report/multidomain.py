@@ -29,7 +29,7 @@ def multidomain_sheet(results: MultidomainResults) -> Sheet:
     scores = [_summary(results)]
     for name, setup in results.setups.items():
         scores += _by_domain(results, SETUP_TITLES[name], setup)
-    scores += [_matrix(name, own) for name, own in results.in_domain.items()]
+    scores += [_matrix(name, in_domain) for name, in_domain in results.in_domain.items()]
     scores += [*map(_confusion, results.confusions), *_times(results)]
     notes = [
         *_absences(results),
@@ -42,21 +42,21 @@ def multidomain_sheet(results: MultidomainResults) -> Sheet:
 
 def _summary(results: MultidomainResults) -> Table:
     def entries(setup: SetupResults, system: str) -> list[Entry]:
-        if (own := setup.scores.get(system)) is None or setup.comparison is None:
+        if (scores := setup.scores.get(system)) is None or setup.comparison is None:
             return [Entry(_REFUSED if system in setup.refused else tables.FAILED)] * 2
         mean = setup.comparison.means[0]
         cell, micros = mean.cells[system], (rival.micro for rival in setup.scores.values())
         return [
-            Entry(f"{own.micro:.2f}", best=tables.is_best(own.micro, micros)),
+            Entry(f"{scores.micro:.2f}", best=tables.is_best(scores.micro, micros)),
             Entry(tables.f1_text(cell), cell.mark, best=tables.leads(mean, system)),
         ]
 
     lines: list[Line] = [
-        [system, *(entry for own in results.setups.values() for entry in entries(own, system))]
+        [system, *(entry for setup in results.setups.values() for entry in entries(setup, system))]
         for system in results.systems
     ]
     notes = ["micro pools the domains' entities, and macro is the mean of their F1."]
-    tested = {name: own.comparison for name, own in results.setups.items() if own.comparison}
+    tested = {name: setup.comparison for name, setup in results.setups.items() if setup.comparison}
     for name, comparison in tested.items():
         if comparison.baseline != results.baseline:
             notes.append(f"In the set-up {name}, the baseline is {comparison.baseline}.")
@@ -64,7 +64,7 @@ def _summary(results: MultidomainResults) -> Table:
     if results.in_domain:
         # The oracle is never told the domain, so it has one score on the sources' test splits.
         held = (results.in_domain.get("known" if n == "unknown" else n) for n in results.setups)
-        figures = (_averages(own.oracle) if own else ["", ""] for own in held)
+        figures = (_averages(found.oracle) if found else ["", ""] for found in held)
         lines += [None, [ORACLE, *(figure for pair in figures for figure in pair)]]
     header = [f"{name} {average}" for name in results.setups for average in ("micro", "macro")]
     zero_shot = f", zero-shot on {results.zero_shot_corpus}" if results.zero_shot_corpus else ""
@@ -81,7 +81,7 @@ def _by_domain(results: MultidomainResults, title: str, setup: SetupResults) -> 
         return
     header, lines = tables.f1_lines(comparison, reductions=False)
     micros = [setup.scores[system].micro for system in comparison.systems]
-    micro = [Entry(f"{own:.2f}", best=tables.is_best(own, micros)) for own in micros]
+    micro = [Entry(f"{f1:.2f}", best=tables.is_best(f1, micros)) for f1 in micros]
     lines.insert(len(comparison.domains) + 1, ["micro", *micro, *[""] * (len(header) - len(micro))])
     yield Table(
         f"F1 by domain, {title}{tables.over_seeds(results.seeds)}",
@@ -93,21 +93,21 @@ def _by_domain(results: MultidomainResults, title: str, setup: SetupResults) -> 
     yield from tables.differences(comparison, f", {title}")
 
 
-def _matrix(setup: str, own: InDomainScores) -> Table:
+def _matrix(setup: str, in_domain: InDomainScores) -> Table:
     def line(name: str, scores: DomainScores, ranked: bool) -> Line:
-        columns = zip(_figures(scores), *map(_figures, own.models.values()), strict=True)
+        columns = zip(_figures(scores), *map(_figures, in_domain.models.values()), strict=True)
         entries = (
             Entry(f"{f1:.2f}", best=ranked and tables.is_best(f1, rivals), shade=f1 / 100)
             for f1, *rivals in columns
         )
         return [name, *entries]
 
-    lines = [line(name, scores, True) for name, scores in own.models.items()]
+    lines = [line(name, scores, True) for name, scores in in_domain.models.items()]
     where = "the zero-shot domains" if setup == "zero-shot" else "each source's test split"
     return Table(
-        f"F1 of each model of {own.system} on {where}",
-        ["Trained on", *own.oracle.by_domain, "micro", "macro"],
-        [*lines, None, line(ORACLE, own.oracle, False)],
+        f"F1 of each model of {in_domain.system} on {where}",
+        ["Trained on", *in_domain.oracle.by_domain, "micro", "macro"],
+        [*lines, None, line(ORACLE, in_domain.oracle, False)],
         [_ORACLE_NOTE],
         wraps=True,
     )
@@ -117,14 +117,14 @@ def _figures(scores: DomainScores) -> list[float]:
     return [*scores.by_domain.values(), scores.micro, scores.macro]
 
 
-def _confusion(own: Confusion) -> Table:
+def _confusion(confusion: Confusion) -> Table:
     lines: list[Line] = [
         [name, *(_share(count, sum(counts)) for count in counts), f"{sum(counts):,}"]
-        for name, counts in zip(own.actual, own.sentences, strict=True)
+        for name, counts in zip(confusion.actual, confusion.sentences, strict=True)
     ]
-    who = f"the {ORACLE}" if own.oracle else own.system
+    who = f"the {ORACLE}" if confusion.oracle else confusion.system
     title = f"The domain that {who} chooses, in % of each domain's sentences"
-    return Table(title, ["Actual", *own.predicted, "Sentences"], lines, wraps=True)
+    return Table(title, ["Actual", *confusion.predicted, "Sentences"], lines, wraps=True)
 
 
 def _share(count: int, total: int) -> Entry:
@@ -133,8 +133,8 @@ def _share(count: int, total: int) -> Entry:
 
 def _times(results: MultidomainResults) -> Iterator[Table]:
     lines = [
-        [system, *(f"{own[name]:.3f}" if name in own else _REFUSED for name in results.setups)]
-        for system, own in results.milliseconds.items()
+        [system, *(f"{times[name]:.3f}" if name in times else _REFUSED for name in results.setups)]
+        for system, times in results.milliseconds.items()
     ]
     if lines:
         yield Table("CPU milliseconds to tag a sentence", ["System", *results.setups], lines)
@@ -147,7 +147,7 @@ def _chosen(results: MultidomainResults) -> list[Table]:
             values.setdefault((fit.system, name), []).append(as_text(value))
         if kept := [str(network.best_epoch) for network in fit.networks]:
             values.setdefault((fit.system, "best epoch"), []).append(", ".join(kept))
-    lines = [[*key, "/".join(own)] for key, own in values.items()]
+    lines = [[*key, "/".join(texts)] for key, texts in values.items()]
     header = ["System", "Setting", "Value"]
     return [Table("Chosen on the sources", header, lines, stubs=2)] if lines else []
 
@@ -159,4 +159,5 @@ def _absences(results: MultidomainResults) -> Iterator[str]:
             for system, reason in reasons.items():
                 places.setdefault((system, verb, reason), []).append(name)
     for (system, verb, reason), names in places.items():
-        yield f"{system} {verb} in the set-up{'s' * (len(names) > 1)} {', '.join(names)}: {reason}"
+        noun = "set-ups" if len(names) > 1 else "set-up"
+        yield f"{system} {verb} in the {noun} {', '.join(names)}: {reason}"

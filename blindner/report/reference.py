@@ -41,7 +41,8 @@ def reference_text() -> str:
 
 
 def _described(group: Group) -> str:
-    return group.description + f" Its penalty is {group.penalty:g} × c2." * (group.penalty != 1)
+    penalty = f" Its penalty is {group.penalty:g} × c2." if group.penalty != 1 else ""
+    return group.description + penalty
 
 
 def _departures(recipe: Recipe) -> str:

@@ -56,13 +56,13 @@ class Report:
         of them that has the domain.
         """
         self._check(system, domain)
-        setups = {own.name: own for own in setups_of(self._results)}
+        setups = {view.name: view for view in setups_of(self._results)}
         if setup is not None and setup not in setups:
             raise unknown_name("set-up", setup, setups)
         rows = [
             row
-            for own in ([setups[setup]] if setup else setups.values())
-            for row in ([own.headline] if domain is None else own.comparison.domains)
+            for view in ([setups[setup]] if setup else setups.values())
+            for row in ([view.headline] if domain is None else view.comparison.domains)
             if domain in (None, row.name)
         ]
         if not rows or system not in rows[0].cells:
@@ -74,8 +74,8 @@ class Report:
         self._check(system, domain)
         results = self._results
         if isinstance(results, Results):
-            own = [o for o in results.outcomes if (o.domain, o.setup) == (domain, "blind")]
-            found = [o.chosen for o in own if (o.system, o.seed) == (system, results.seeds[0])]
+            blind = [o for o in results.outcomes if (o.domain, o.setup) == (domain, "blind")]
+            found = [o.chosen for o in blind if (o.system, o.seed) == (system, results.seeds[0])]
         else:
             found = [fit.chosen for fit in results.fits if fit.system == system]
         if not found:
@@ -111,8 +111,10 @@ class Report:
 
     @property
     def _sheet(self) -> Sheet:
-        own = self._results
-        return transfer_sheet(own) if isinstance(own, Results) else multidomain_sheet(own)
+        results = self._results
+        return (
+            transfer_sheet(results) if isinstance(results, Results) else multidomain_sheet(results)
+        )
 
     def _comparisons(self) -> list[dict[str, Any]]:
         [setup] = setups_of(self._results)
@@ -143,9 +145,9 @@ class Report:
         self, what: str, system: str, domain: str | None, setup: str | None
     ) -> BlindnerError:
         reasons = (
-            f"It failed on {own.domain}: {own.reason}"
-            for own in self.failures
-            if own.system == system and domain in (None, own.domain) and setup in (None, own.setup)
+            f"It failed on {f.domain}: {f.reason}"
+            for f in self.failures
+            if f.system == system and domain in (None, f.domain) and setup in (None, f.setup)
         )
         reason = next(reasons, "It was not run there.")
         return BlindnerError(f"{system} has no {what} for {domain or 'the mean'}. {reason}")

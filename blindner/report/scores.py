@@ -37,7 +37,7 @@ def _interval(evaluation: Evaluation) -> str:
 
 
 def _summary(evaluation: Evaluation) -> str:
-    documents = f"{evaluation.documents:,} document{'s' * (evaluation.documents != 1)}"
+    documents = f"{evaluation.documents:,} document{'' if evaluation.documents == 1 else 's'}"
     if evaluation.interval is not None:
         detail = f"95% interval {_interval(evaluation)}, by a bootstrap of {documents}"
     else:

@@ -40,16 +40,16 @@ def setups_of(results: AnyResults) -> list[SetupView]:
     if isinstance(results, Results):
         comparisons = {"blind": results.comparison}
     else:
-        comparisons = {n: own.comparison for n, own in results.setups.items() if own.comparison}
+        comparisons = {n: s.comparison for n, s in results.setups.items() if s.comparison}
     return [
         SetupView(
             name,
             SETUP_TITLES.get(name, ""),
             comparison,
             {
-                (own.system, own.domain): own
-                for own in results.outcomes
-                if (own.setup, own.seed) == (name, results.seeds[0])
+                (outcome.system, outcome.domain): outcome
+                for outcome in results.outcomes
+                if (outcome.setup, outcome.seed) == (name, results.seeds[0])
             },
         )
         for name, comparison in comparisons.items()

@@ -47,7 +47,7 @@ def results_csv(results: AnyResults) -> str:
 
 
 def _text(text: str) -> str:
-    return "'" * text.lstrip().startswith(_FORMULA) + printable(text)
+    return printable(f"'{text}" if text.lstrip().startswith(_FORMULA) else text)
 
 
 def _place(setup: str, kind: str, domain: str, system: str) -> Record:
@@ -83,10 +83,10 @@ def _gaps(results: Results) -> Iterator[Record]:
         for system, gap in gaps.items():
             yield _place("blind", "test split", domain, system) | {"f1": gap.blind}
             yield _place("in-domain", "test split", domain, system) | {"f1": gap.in_domain}
-    for own in results.failures:
-        if own.setup == "in-domain":
-            place = _place(own.setup, "test split", own.domain, own.system)
-            yield place | {"note": f"Failed: {own.reason}"}
+    for failure in results.failures:
+        if failure.setup == "in-domain":
+            place = _place(failure.setup, "test split", failure.domain, failure.system)
+            yield place | {"note": f"Failed: {failure.reason}"}
 
 
 def _multidomain(results: MultidomainResults) -> Iterator[Record]:
@@ -96,10 +96,10 @@ def _multidomain(results: MultidomainResults) -> Iterator[Record]:
         for verb, reasons in (("Failed", setup.failed), ("Not run", setup.refused)):
             for system, reason in reasons.items():
                 yield _place(name, "mean", "macro", system) | {"note": f"{verb}: {reason}"}
-    for name, own in results.in_domain.items():
-        for domain, scores in own.models.items():
-            yield from _unranked(name, f"{own.system} trained on {domain}", scores)
-        yield from _unranked(name, ORACLE, own.oracle)
+    for name, in_domain in results.in_domain.items():
+        for domain, scores in in_domain.models.items():
+            yield from _unranked(name, f"{in_domain.system} trained on {domain}", scores)
+        yield from _unranked(name, ORACLE, in_domain.oracle)
 
 
 def _unranked(setup: str, system: str, scores: DomainScores) -> Iterator[Record]:

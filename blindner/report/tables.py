@@ -50,7 +50,7 @@ def p_text(value: float | None) -> str:
 
 def is_best(figure: float, among: Iterable[float]) -> bool:
     """Figures that are printed alike share the first place."""
-    rivals = [round(own, 2) for own in among]
+    rivals = [round(rival, 2) for rival in among]
     return len(rivals) > 1 and round(figure, 2) == max(rivals)
 
 
@@ -75,18 +75,18 @@ def f1_lines(comparison: Comparison, reductions: bool) -> tuple[list[str], list[
 
     def line(row: Row) -> Line:
         test = "too few documents" if row.too_few_documents else row.test
-        tests = [test if is_tested(row) else ""] * bool(others)
+        tests = [test if is_tested(row) else ""] if others else []
         return [row.name, *(entry(row, system) for system in systems), *tests]
 
     lines: list[Line] = []
     for rows, mean in groups_of(comparison):
-        lines += [*[None] * bool(lines), *map(line, rows), *([None, line(mean)] if mean else [])]
+        lines += [None, *map(line, rows), *([None, line(mean)] if mean else [])]
         wins = {name: Wins.among(rows, name) for name in others}
         for title, field in (("wins", "wins"), ("significant wins", "significant")):
-            counts = {s: f"{getattr(own, field)} of {own.compared}" for s, own in wins.items()}
+            counts = {s: f"{getattr(won, field)} of {won.compared}" for s, won in wins.items()}
             if mean and counts:
                 lines.append([title, *(counts.get(system, "") for system in systems), ""])
-    return [*systems, *["Test"] * bool(others)], lines
+    return [*systems, "Test"] if others else [*systems], lines[1:]
 
 
 def is_tested(row: Row) -> bool:
@@ -108,8 +108,8 @@ def significance_note(comparison: Comparison) -> list[str]:
 
 def marks_note(comparison: Comparison, reductions: bool) -> list[str]:
     notes = significance_note(comparison)
-    extras = ["++: also better than the runner-up."] * (len(comparison.systems) > 2)
-    extras += ["In brackets: error reduction."] * reductions
+    extras = ["++: also better than the runner-up."] if len(comparison.systems) > 2 else []
+    extras += ["In brackets: error reduction."] if reductions else []
     return [*notes, " ".join(extras)] if notes and extras else notes
 
 
@@ -121,25 +121,27 @@ def differences(comparison: Comparison, where: str = "") -> list[Table]:
             name if len(rows) == 1 else f"{name} ({row.name})",
             change_text(cell),
             p_text(cell.p_better),
-            *[p_text(cell.sign_flip_p_better)] * bool(comparison.means),
+            *([p_text(cell.sign_flip_p_better)] if comparison.means else []),
         ]
         for row in rows
         for name, cell in row.cells.items()
         if cell.delta is not None
     ]
-    title = f"{'Mean ' * bool(comparison.means)}F1 against {comparison.baseline}{where}"
+    title = f"{'Mean F1' if comparison.means else 'F1'} against {comparison.baseline}{where}"
     tests = ["p, these domains", "p, a new domain"] if comparison.means else ["p"]
     note = "p is raw and one-tailed: it is small when the system is better."
-    note += " A new domain's p is from a sign-flip test over domains." * bool(comparison.means)
-    return [Table(title, ["System", "Change [95% interval]", *tests], lines, [note])] * bool(lines)
+    note += " A new domain's p is from a sign-flip test over domains." if comparison.means else ""
+    table = Table(title, ["System", "Change [95% interval]", *tests], lines, [note])
+    return [table] if lines else []
 
 
 def failure_notes(failures: Sequence[Failure], seeds: Sequence[int]) -> Iterator[str]:
     places: dict[tuple[str, str], list[str]] = {}
-    for own in failures:
-        details = [own.setup] * (own.setup != "blind") + [f"seed {own.seed}"] * (len(seeds) > 1)
-        place = own.domain + f" ({', '.join(details)})" * bool(details)
-        places.setdefault((own.system, own.reason), []).append(place)
+    for failure in failures:
+        details = [] if failure.setup == "blind" else [failure.setup]
+        details += [f"seed {failure.seed}"] if len(seeds) > 1 else []
+        place = f"{failure.domain} ({', '.join(details)})" if details else failure.domain
+        places.setdefault((failure.system, failure.reason), []).append(place)
     for (system, reason), where in places.items():
         yield f"{system} failed on {', '.join(where)}: {reason}"
     if failures:
@@ -151,7 +153,7 @@ def unseen_type_notes(unseen_types: Mapping[str, Sequence[str]]) -> Iterator[str
         yield f"{domain} has types that no source has, all counted as missed: {', '.join(types)}."
 
 
-def signature_line(own: Signature) -> str:
-    digests = {"corpus": own.corpus, **own.files}
-    facts = [f"blindner {own.blindner}", *(f"{name} {d[:12]}" for name, d in digests.items())]
-    return f"{own.command}  # {', '.join(facts)}"
+def signature_line(signature: Signature) -> str:
+    digests = {"corpus": signature.corpus, **signature.files}
+    facts = [f"blindner {signature.blindner}", *(f"{name} {d[:12]}" for name, d in digests.items())]
+    return f"{signature.command}  # {', '.join(facts)}"

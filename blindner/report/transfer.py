@@ -54,7 +54,7 @@ def _ablation(results: Results) -> Iterator[Table]:
             return Entry(tables.hole(row))
         best = tables.leads(row, name)
         if cell.delta is None:
-            return Entry(tables.f1_text(cell) + " (F1)" * (name != base), best=best)
+            return Entry(tables.f1_text(cell) + ("" if name == base else " (F1)"), best=best)
         return Entry(tables.change_text(cell), cell.mark[:1], best=best)
 
     for rows, mean in tables.groups_of(comparison):
@@ -72,10 +72,10 @@ def _chosen(results: Results) -> list[Table]:
     values: dict[tuple[str, str], dict[str, list[str]]] = {}
     for outcome in results.outcomes:
         for name, value in outcome.chosen.items() if outcome.setup == "blind" else ():
-            own = values.setdefault((outcome.system, name), {})
-            own.setdefault(outcome.domain, []).append(as_text(value))
+            by_domain = values.setdefault((outcome.system, name), {})
+            by_domain.setdefault(outcome.domain, []).append(as_text(value))
     domains, names = [row.name for row in results.comparison.domains], list(map(": ".join, values))
-    grid = [["/".join(own.get(domain, "-")) for domain in domains] for own in values.values()]
+    grid = [["/".join(texts.get(domain, "-")) for domain in domains] for texts in values.values()]
     if len(values) >= len(domains):
         header = ["Setting", *domains]
         lines = [[name, *row] for name, row in zip(names, grid, strict=True)]

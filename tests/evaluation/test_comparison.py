@@ -36,8 +36,8 @@ def enumerated(counts):
     def deltas(a, b):
         pairs = list(zip(b.by_document.tolist(), a.by_document.tolist(), strict=True))
         for swaps in product((1, -1), repeat=len(pairs)):
-            own, other = zip(*(p[::s] for p, s in zip(pairs, swaps, strict=True)), strict=True)
-            yield f1(own) - f1(other)
+            ours, other = zip(*(p[::s] for p, s in zip(pairs, swaps, strict=True)), strict=True)
+            yield f1(ours) - f1(other)
 
     by_domain = [deltas(counts["a"][domain], counts["b"][domain]) for domain in counts["a"]]
     null = np.round([sum(parts) for parts in product(*by_domain)], 8)
@@ -218,5 +218,5 @@ def test_a_hole_costs_its_cell_and_its_mean_and_changes_no_other(rng, golds):
         assert {name: cell.delta for name, cell in row.cells.items()} == {"b": None, "c": None}
     assert no_baseline.domains[1].cells["b"].delta > 0
 
-    nobody = compare({name: {**own, second: None} for name, own in counts.items()}, means)
+    nobody = compare({name: {**row, second: None} for name, row in counts.items()}, means)
     assert (nobody.domains[1].cells, nobody.means[0].cells) == ({}, {})

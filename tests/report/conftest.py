@@ -22,8 +22,8 @@ def show(browser, tmp_path):
     def open_page(report):
         report.save(path := tmp_path / "page.html")
         page = context.new_page()
-        own = (path.as_uri(), "data:")
-        page.on("request", lambda request: request.url.startswith(own) or events.append(request))
+        ours = (path.as_uri(), "data:")
+        page.on("request", lambda request: request.url.startswith(ours) or events.append(request))
         page.on("dialog", lambda dialog: (events.append(dialog), dialog.dismiss()))
         page.on("pageerror", lambda error: events.append(error))
         page.on("console", lambda message: events.append(message))

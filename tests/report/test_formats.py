@@ -19,8 +19,8 @@ def markdown_inlines(report):
     tokens = (
         MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(report.render("markdown"))
     )
-    assert not {"html_block", "bullet_list_open", "heading_open"} & {own.type for own in tokens}
-    return [own.children for own in tokens if own.type == "inline"]
+    assert not {"html_block", "bullet_list_open", "heading_open"} & {t.type for t in tokens}
+    return [t.children for t in tokens if t.type == "inline"]
 
 
 def compiled(engine, source, folder):
@@ -45,8 +45,8 @@ def test_no_format_holds_a_control_character(format):
 
 def test_names_stay_text_in_markdown():
     inlines = markdown_inlines(awkward())
-    assert {own.type for line in inlines for own in line} == {"text", "strong_open", "strong_close"}
-    texts = {"".join(own.content for own in line) for line in inlines}
+    assert {t.type for line in inlines for t in line} == {"text", "strong_open", "strong_close"}
+    texts = {"".join(t.content for t in line) for line in inlines}
     assert texts >= set(map(printable, NAMES))
     assert not re.search(r"https?://|www\.", awkward().render("markdown").partition("```")[0])
 
@@ -103,5 +103,5 @@ def test_a_paper_can_input_the_latex(tmp_path):
 def test_a_wide_table_is_cut_without_losing_a_column():
     table = Table("", ["stub", *"abcdefg"], [["name", *(letter * 8 for letter in "abcdefg")], None])
     pieces = list(table.pieces(36))
-    assert [piece.header for piece in pieces] == [["stub", *own] for own in ("abc", "def", "g")]
+    assert [piece.header for piece in pieces] == [["stub", *names] for names in ("abc", "def", "g")]
     assert pieces[-1].lines == [["name", "gggggggg"], None]

@@ -32,7 +32,7 @@ def test_every_figure_stands_in_its_place():
     results, tables = report.to_dict(), markdown_tables(report)
     summary = tables["F1 on sample, zero-shot on new"]
     scores = [setup["scores"]["sp-aux"] for setup in results["setups"].values()]
-    assert summary["sp-aux"] == [f"{own[a]:.2f}" for own in scores for a in ("micro", "macro")]
+    assert summary["sp-aux"] == [f"{s[a]:.2f}" for s in scores for a in ("micro", "macro")]
     assert summary["in-domain"][2:] == ["n/a"] * 4
     assert summary[ORACLE][-1] == f"{results['in_domain']['zero-shot']['oracle']['macro']:.2f}"
     unknown = tables["F1 by domain, domain unknown"]
@@ -41,7 +41,7 @@ def test_every_figure_stands_in_its_place():
     matrix = tables["F1 of each model of in-domain on each source's test split"]
     models = results["in_domain"]["known"]["models"]
     assert matrix["email"][1] == f"{models['email']['by_domain']['news']:.2f}"
-    [counts] = [own["sentences"][0] for own in results["confusions"] if own["system"] == "sp-aux"]
+    [counts] = [c["sentences"][0] for c in results["confusions"] if c["system"] == "sp-aux"]
     chosen = tables["The domain that sp-aux chooses, in % of each domain's sentences"]
     assert chosen["email"] == [*(f"{100 * n / sum(counts):.1f}" for n in counts), str(sum(counts))]
     times = results["milliseconds"]["sp-aux"].values()
@@ -53,10 +53,10 @@ def test_f1_and_csv_give_each_set_ups_scores():
     rows = csv.DictReader(report.render("csv").splitlines())
     found = {(row["setup"], row["system"], row["domain"]): row["f1"] for row in rows}
     for name, setup in report.to_dict()["setups"].items():
-        for system, own in setup["scores"].items():
-            assert report.f1(system, setup=name) == pytest.approx(own["macro"])
-            assert float(found[name, system, "micro"]) == own["micro"]
-            for domain, f1 in own["by_domain"].items():
+        for system, scores in setup["scores"].items():
+            assert report.f1(system, setup=name) == pytest.approx(scores["macro"])
+            assert float(found[name, system, "micro"]) == scores["micro"]
+            for domain, f1 in scores["by_domain"].items():
                 assert report.f1(system, domain, setup=name) == float(found[name, system, domain])
                 assert report.f1(system, domain, setup=name) == pytest.approx(f1)
     assert ("zero-shot", ORACLE, "travel") in found
@@ -70,10 +70,10 @@ def test_a_set_up_in_which_all_failed_is_a_hole_in_every_format(tmp_path):
     results = json.loads((run / "results.json").read_text("utf-8"))
     setup = results["setups"]["zero-shot"]
     setup.update(failed=dict.fromkeys(setup["scores"], "no room"), scores={}, comparison=None)
-    results["outcomes"] = [own for own in results["outcomes"] if own["setup"] != "zero-shot"]
+    results["outcomes"] = [o for o in results["outcomes"] if o["setup"] != "zero-shot"]
     (run / "results.json").write_text(json.dumps(results))
     report = blindner.load_report(run)
-    assert {(own.setup, own.domain) for own in report.failures} == {("zero-shot", "travel")}
+    assert {(f.setup, f.domain) for f in report.failures} == {("zero-shot", "travel")}
     assert markdown_tables(report)["F1 on sample, zero-shot on new"]["crf"][4:] == ["failed"] * 2
     for format in FORMATS:
         assert "no room" in report.render(format)

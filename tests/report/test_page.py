@@ -44,7 +44,7 @@ def test_the_forest_draws_each_interval_to_scale_with_holms_p(show):
         box = locator.bounding_box()
         return box["x"] + box["width"] / 2
 
-    ticks = {float(own.inner_text()): middle(own) for own in forest.locator(".track span").all()}
+    ticks = {float(t.inner_text()): middle(t) for t in forest.locator(".track span").all()}
     per_point = (ticks[max(ticks)] - ticks[min(ticks)]) / (max(ticks) - min(ticks))
     rows = (*comparison["domains"], *comparison["means"])
     cells = [cell for row in rows for cell in row["cells"].values() if cell["delta"] is not None]
@@ -55,8 +55,8 @@ def test_the_forest_draws_each_interval_to_scale_with_holms_p(show):
         drawn = [bar["x"], bar["x"] + bar["width"], middle(line.locator("b"))]
         wanted = [ticks[0] + per_point * value for value in (*cell["interval"], cell["delta"])]
         assert drawn == pytest.approx(wanted, abs=1)
-        own = min(cell["p_better"], cell["p_worse"])
-        holm = min(1, max((len(raw) - rank) * p for rank, p in enumerate(raw) if p <= own))
+        smaller = min(cell["p_better"], cell["p_worse"])
+        holm = min(1, max((len(raw) - rank) * p for rank, p in enumerate(raw) if p <= smaller))
         assert line.inner_text().split()[-1] == f"{holm:.4f}"
 
 

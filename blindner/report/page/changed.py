@@ -65,7 +65,7 @@ def changed_sentences(run: Run, setups: Sequence[SetupView]) -> Changed | None:
                     effects[change.effect] += 1
             counts = (f"{effects[effect]:,}" for effect in EFFECTS)
             covered = f"{len(domains)} of {len(setup.comparison.domains)}"
-            lines += [[setup.label(system), baseline, covered, *counts]] * bool(domains)
+            lines += [[setup.label(system), baseline, covered, *counts]] if domains else []
     if not lines:
         return None
     note = (
@@ -92,10 +92,10 @@ def _within_budget(found: dict[_Group, list[Change]], names: Sequence[str]) -> l
     numbers, draws = numbered(names), random.Random(0)
     groups: list[list[Any]] = []
     queues = []
-    for (*place, types), own in found.items():
+    for (*place, types), members in found.items():
         sentences: list[Any] = []
-        groups.append([[numbers[name] for name in (*place, *types)], len(own), sentences])
-        queues.append([(sentences, change) for change in draws.sample(own, len(own))])
+        groups.append([[numbers[name] for name in (*place, *types)], len(members), sentences])
+        queues.append([(sentences, change) for change in draws.sample(members, len(members))])
     draws.shuffle(queues)
     left = _BUDGET - _size(groups)
     for sentences, change in filter(None, chain.from_iterable(zip_longest(*queues))):
@@ -119,12 +119,12 @@ def _record(change: Change) -> list[Any]:
         printable(token if len(token) <= _LONGEST_TOKEN else token[:_LONGEST_TOKEN] + "…")
         for token in tokens[first:end]
     ]
-    shown = ["…"] * (first > 0) + shown + ["…"] * (end < len(tokens))
-    shift = (first > 0) - first
+    before, after = ["…"] if first > 0 else [], ["…"] if end < len(tokens) else []
+    shown, shift = [*before, *shown, *after], len(before) - first
 
     def placed(span: Span) -> list[Any]:
         ends = max(span.start, first) + shift, min(span.end, end) + shift
         return [*ends, printable(span.type), int(span in change.gold.spans)]
 
-    spans = ([placed(s) for s in own if s.start < end and first < s.end] for own in sets)
+    spans = ([placed(s) for s in side if s.start < end and first < s.end] for side in sets)
     return [change.document, shown, *spans]

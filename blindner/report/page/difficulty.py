@@ -39,23 +39,24 @@ def difficulty(run: Run, setups: Sequence[SetupView]) -> Difficulty:
     counts: dict[str, dict[str, Mapping[str, int]]] = {}
     for setup in setups:
         for (_, domain), outcome in setup.outcomes.items():
-            counts[domain] = {"target": {name: own.gold for name, own in outcome.by_type.items()}}
+            counts[domain] = {"target": {name: s.gold for name, s in outcome.by_type.items()}}
             if domain in shifts:
                 counts[domain]["sources"] = shifts[domain].source_types
-    totals = +pooled(Counter(own) for sides in counts.values() for own in sides.values())
+    totals = +pooled(Counter(mix) for sides in counts.values() for mix in sides.values())
     types = [name for name, _ in totals.most_common()]
     if has_rest := len(types) > len(COLOURS):
         types = types[: len(COLOURS) - 1]
 
-    def shares(own: Mapping[str, int]) -> list[float]:
-        total, named = sum(own.values()), [own.get(name, 0) for name in types]
-        return [100 * n / (total or 1) for n in (*named, *[total - sum(named)] * has_rest)]
+    def shares(mix: Mapping[str, int]) -> list[float]:
+        total, named = sum(mix.values()), [mix.get(name, 0) for name in types]
+        rest = [total - sum(named)] if has_rest else []
+        return [100 * n / (total or 1) for n in (*named, *rest)]
 
     return Difficulty(
         _table(run, setups) if shifts else None,
-        [*types, *["other types"] * has_rest],
+        [*types, "other types"] if has_rest else types,
         {
-            name: {side: shares(own) for side, own in sides.items()}
+            name: {side: shares(mix) for side, mix in sides.items()}
             for name, sides in counts.items()
         },
     )
@@ -71,11 +72,11 @@ def _table(run: Run, setups: Sequence[SetupView]) -> Table:
     def line(row: Row, shift: Shift) -> Line:
         gap = gaps.get(row.name, {}).get(baseline)
         types = sorted(shift.types | shift.source_types)
-        sides = ([own.get(name, 0) for name in types] for own in (shift.types, shift.source_types))
+        sides = ([mix.get(name, 0) for name in types] for mix in (shift.types, shift.source_types))
         return [
             row.name,
             tables.f1_text(row.cells[baseline]) if baseline in row.cells else "-",
-            *[f"{gap.in_domain - gap.blind:.2f}" if gap else "-"] * bool(gaps),
+            *([f"{gap.in_domain - gap.blind:.2f}" if gap else "-"] if gaps else []),
             _percent(shift.unseen_words, shift.words),
             _percent(shift.unseen_mentions, shift.mentions),
             _bits(divergence(*sides)),
@@ -83,13 +84,13 @@ def _table(run: Run, setups: Sequence[SetupView]) -> Table:
             " ".join(shift.distinctive_topic),
         ]
 
-    header = ["Target", f"F1 of {baseline}", *["Blind gap"] * bool(gaps), "Unseen words"]
+    header = ["Target", f"F1 of {baseline}", *(["Blind gap"] if gaps else []), "Unseen words"]
     header += ["Unseen mentions", "Type divergence", "Topic divergence", "Most distinctive topic"]
     return Table(
         "Each target beside its sources",
         header,
         [line(rows[name], shift) for name, shift in run.evidence.shifts.items() if name in rows],
-        [*_NOTES, *[_GAP_NOTE.format(baseline)] * bool(gaps)],
+        [*_NOTES, _GAP_NOTE.format(baseline)] if gaps else _NOTES,
         left=[len(header) - 1],
     )
 

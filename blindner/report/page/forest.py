@@ -44,7 +44,7 @@ class Axis:
 
     @classmethod
     def around(cls, differences: Sequence[Difference]) -> Axis:
-        ends = [0, *(end for own in differences for end in (own.delta, *(own.cell.interval or ())))]
+        ends = [0, *(end for d in differences for end in (d.delta, *(d.cell.interval or ())))]
         margin = max(0.05 * (max(ends) - min(ends)), 0.1)
         locator = MaxNLocator(5, steps=[1, 2, 5, 10])
         ticks = locator.tick_values(min(ends) - margin, max(ends) + margin)
@@ -77,13 +77,13 @@ def forests(setup: SetupView) -> Iterator[Forest]:
         if cell.delta is not None and cell.p_better is not None and cell.p_worse is not None
     ]
     corrected = holm([p for *_, p in found])
-    every = [Difference(*own[:3], p) for own, p in zip(found, corrected, strict=True)]
+    every = [Difference(*test[:3], p) for test, p in zip(found, corrected, strict=True)]
     baseline = setup.comparison.baseline
     for rows, mean in tables.groups_of(setup.comparison):
         head = mean or rows[0]
-        overall = [own for own in every if own.row is head]
-        parts = [own for own in every if len(rows) > 1 and any(own.row is row for row in rows)]
-        systems = dict.fromkeys(own.system for own in parts)
+        overall = [d for d in every if d.row is head]
+        parts = [d for d in every if len(rows) > 1 and any(d.row is row for row in rows)]
+        systems = dict.fromkeys(d.system for d in parts)
         yield Forest(
             title=setup.label(head.name),
             baseline=baseline,
@@ -91,7 +91,7 @@ def forests(setup: SetupView) -> Iterator[Forest]:
             family=len(every),
             is_too_coarse=len(every) / (setup.comparison.resamples + 1) > ALPHA,
             overall=overall,
-            by_system={name: [own for own in parts if own.system == name] for name in systems},
+            by_system={name: [d for d in parts if d.system == name] for name in systems},
             axis=Axis.around(overall),
             domain_axis=Axis.around(parts),
         )
@@ -117,15 +117,15 @@ def _answer(
         yield "There are too few documents to test any difference."
         return
 
-    def named(own: Difference) -> str:
-        wins = Wins.among(rows, own.system)
-        record = f", ahead in {wins.wins} of {wins.compared} domains" * (len(rows) > 1)
-        return f"{own.system} ({own.delta:+.2f}{record})"
+    def named(difference: Difference) -> str:
+        wins = Wins.among(rows, difference.system)
+        record = f", ahead in {wins.wins} of {wins.compared} domains" if len(rows) > 1 else ""
+        return f"{difference.system} ({difference.delta:+.2f}{record})"
 
     for verdict, words in (
         ("better", "Significantly better than"),
         ("worse", "Significantly worse than"),
         ("unclear", "After correction, not shown to differ from"),
     ):
-        if names := [named(own) for own in overall if own.verdict == verdict]:
+        if names := [named(d) for d in overall if d.verdict == verdict]:
             yield f"{words} {baseline}: {', '.join(names)}."

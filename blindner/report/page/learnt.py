@@ -27,7 +27,7 @@ def topic_models(run: Run, setups: Sequence[SetupView]) -> list[Table]:
             for key in run.evidence.topic_models.get(outcome.key, ()):
                 users[key].append(place)
     room = max(_MOST_ROWS // max(len(users), 1), _MOST_LABELS)
-    return [_topics(run.evidence.topics.get(key, []), own, room) for key, own in users.items()]
+    return [_topics(run.evidence.topics.get(key, []), uses, room) for key, uses in users.items()]
 
 
 def _topics(topics: Sequence[TopicSummary], users: Sequence[tuple[str, str]], room: int) -> Table:
@@ -37,7 +37,7 @@ def _topics(topics: Sequence[TopicSummary], users: Sequence[tuple[str, str]], ro
     for shown, topic in enumerate(topics, 1):
         labels = sorted(topic.words, key=lambda label: -topic.label_mix.get(label, 0))
         for turn, label in enumerate(islice(labels, _MOST_LABELS)):
-            mix = [label, f"{topic.label_mix.get(label, 0):.1%}"] * labelled
+            mix = [label, f"{topic.label_mix.get(label, 0):.1%}"] if labelled else []
             lines.append(
                 ["" if turn else str(shown - 1), *mix, " ".join(topic.words[label])[:_LONGEST_ROW]]
             )
@@ -51,7 +51,7 @@ def _topics(topics: Sequence[TopicSummary], users: Sequence[tuple[str, str]], ro
     notes = [f"The first {shown} of {len(topics)} topics; evidence.json has all."]
     return Table(
         f"{'NER-LDA' if labelled else 'LDA'} of {who}, for {where}",
-        ["Topic", *["Label", "Share"] * labelled, "Top words"],
+        ["Topic", "Label", "Share", "Top words"] if labelled else ["Topic", "Top words"],
         lines,
         notes if shown < len(topics) else [],
         left=(1, 3),
@@ -62,9 +62,9 @@ def curves(results: AnyResults) -> list[Plot]:
     trials: defaultdict[str, dict[str, list[Trial]]] = defaultdict(dict)
     epochs: defaultdict[tuple[str, bool], dict[str, Series]] = defaultdict(dict)
     if isinstance(results, Results):
-        for own in results.outcomes:
-            if own.trials and (own.setup, own.seed) == ("blind", results.seeds[0]):
-                trials[own.system][own.domain] = own.trials
+        for outcome in results.outcomes:
+            if outcome.trials and (outcome.setup, outcome.seed) == ("blind", results.seeds[0]):
+                trials[outcome.system][outcome.domain] = outcome.trials
     else:
         for fit in results.fits:
             seed = f"seed {fit.seed}"
@@ -77,7 +77,7 @@ def curves(results: AnyResults) -> list[Plot]:
                     series = Series(points, best if 0 <= best < len(points) else None)
                     epochs[group][network.name if group[1] else fit.system] = series
     return [
-        *(plot for system, own in trials.items() for plot in _tuning(system, own)),
+        *(plot for system, by_line in trials.items() for plot in _tuning(system, by_line)),
         *(
             line_plot(
                 f"The networks of {system}" if many else "Training",
@@ -91,20 +91,20 @@ def curves(results: AnyResults) -> list[Plot]:
 
 def _tuning(system: str, trials: Mapping[str, Sequence[Trial]]) -> Iterator[Plot]:
     """For each setting, the best F1 that each of its values reached, less the best of all."""
-    every = [trial for own in trials.values() for trial in own]
+    every = [trial for tried in trials.values() for trial in tried]
     for name in dict.fromkeys(name for trial in every for name in trial.settings):
         given = {as_text(t.settings[name]): t.settings[name] for t in every if name in t.settings}
         ticks = list(given)
         if all(isinstance(value, int | float) for value in given.values()):
             ticks.sort(key=given.__getitem__)
         lines = {}
-        for line, own in trials.items():
+        for line, tried in trials.items():
             best: dict[int, float] = {}
-            for trial in sorted(own, key=lambda trial: trial.f1):
+            for trial in sorted(tried, key=lambda trial: trial.f1):
                 if name in trial.settings:
                     best[ticks.index(as_text(trial.settings[name]))] = trial.f1
             if best:
-                top = max(own, key=lambda trial: trial.f1)
+                top = max(tried, key=lambda trial: trial.f1)
                 ring = sorted(best).index(ticks.index(as_text(top.settings[name])))
                 lines[line] = Series([(x, best[x] - top.f1) for x in sorted(best)], ring)
         if len(ticks) > 1:

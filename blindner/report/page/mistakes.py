@@ -54,26 +54,27 @@ def mistakes(run: Run, setup: SetupView) -> Iterator[Mistakes]:
         chances, right = run.evidence.confidences.get(outcome.key), breakdown.rightness(*tagged)
         if chances is not None and len(chances) == len(right):
             judged[system, domain] = list(zip(chances, right, strict=True))
-    cells = sum((min(len(own.values("type")), _MOST_TYPES) + 1) ** 2 for own in found.values())
+    cells = sum((min(len(part.values("type")), _MOST_TYPES) + 1) ** 2 for part in found.values())
 
     domains, systems = [row.name for row in setup.comparison.domains], setup.comparison.systems
-    groups = [("all domains, pooled", domains)] * (len(domains) > 1) + [(d, [d]) for d in domains]
+    groups = [("all domains, pooled", domains)] if len(domains) > 1 else []
+    groups += [(domain, [domain]) for domain in domains]
     for number, (name, members) in enumerate(groups):
         whole = [system for system in systems if all((system, d) in found for d in members)]
-        own = {s: Breakdown.pooled(found[s, domain] for domain in members) for s in whole}
+        pooled = {s: Breakdown.pooled(found[s, domain] for domain in members) for s in whole}
         sure = {
             system: [pair for domain in members for pair in judged[system, domain]]
             for system in whole
             if all((system, domain) in judged for domain in members)
         }
         has_room = number == 0 or cells <= _MOST_CONFUSION_CELLS
-        if own:
+        if pooled:
             yield Mistakes(
                 name=setup.label(name),
                 absent=[system for system in systems if system not in whole],
-                slices=_slices(own),
-                kinds=_kinds(own),
-                confusions=[_confusion(*pair) for pair in own.items() if has_room],
+                slices=_slices(pooled),
+                kinds=_kinds(pooled),
+                confusions=[_confusion(*pair) for pair in pooled.items() if has_room],
                 confidence=_confidence(sure) if sure else None,
                 plot=_reliability(sure) if number == 0 else None,
             )
@@ -88,17 +89,19 @@ def _is_seen(run: Run, domain: str) -> IsSeen | None:
 
 def _slices(systems: Mapping[str, Breakdown]) -> Table:
     def entries(facet: str, value: str) -> Iterator[Entry]:
-        scores = [own.scores(facet, value) for own in systems.values()]
+        scores = [errors.scores(facet, value) for errors in systems.values()]
         yield Entry(f"{scores[0].gold:,}")
-        for own in scores:
-            best = own.f1 > 0 and tables.is_best(own.f1, (rival.f1 for rival in scores))
-            yield Entry(f"{own.f1:.2f}", aside=f"{own.precision:.0f} / {own.recall:.0f}", best=best)
+        for score in scores:
+            best = score.f1 > 0 and tables.is_best(score.f1, (rival.f1 for rival in scores))
+            yield Entry(
+                f"{score.f1:.2f}", aside=f"{score.precision:.0f} / {score.recall:.0f}", best=best
+            )
 
     lines: list[Line] = []
     for facet, order in _FACETS.items():
-        present = {value for own in systems.values() for value in own.values(facet)}
-        for turn, value in enumerate(own for own in order or sorted(present) if own in present):
-            lines += [None] * (bool(lines) and not turn)
+        present = {value for errors in systems.values() for value in errors.values(facet)}
+        for turn, value in enumerate(v for v in order or sorted(present) if v in present):
+            lines += [None] if lines and not turn else []
             lines.append(["" if turn else facet, value, *entries(facet, value)])
     note = (
         "In small type, precision / recall. A mention is seen if the sources have its exact text "
@@ -109,17 +112,12 @@ def _slices(systems: Mapping[str, Breakdown]) -> Table:
 
 def _kinds(systems: Mapping[str, Breakdown]) -> Table:
     kinds = (*breakdown.FATES, breakdown.SPURIOUS)
-    most = max(own.kinds[kind] for own in systems.values() for kind in kinds[1:]) or 1
-    lines: list[Line] = [
-        [
-            kind,
-            *(
-                Entry(f"{own.kinds[kind]:,}", shade=own.kinds[kind] / most * (kind != kinds[0]))
-                for own in systems.values()
-            ),
-        ]
-        for kind in kinds
-    ]
+    most = max(errors.kinds[kind] for errors in systems.values() for kind in kinds[1:]) or 1
+    lines: list[Line] = []
+    for kind in kinds:
+        counts = [errors.kinds[kind] for errors in systems.values()]
+        entries = (Entry(f"{n:,}", shade=0 if kind == "correct" else n / most) for n in counts)
+        lines.append([kind, *entries])
     note = (
         "Each gold entity is counted once. Wrong type: the same extent has another type. Wrong "
         "boundary: a span of its type overlaps it. Both wrong: only other types do. Missed: "
@@ -130,13 +128,13 @@ def _kinds(systems: Mapping[str, Breakdown]) -> Table:
     )
 
 
-def _confusion(system: str, own: Breakdown) -> Table:
-    sizes = {name: own.scores("type", name).gold for name in sorted(own.values("type"))}
+def _confusion(system: str, errors: Breakdown) -> Table:
+    sizes = {name: errors.scores("type", name).gold for name in sorted(errors.values("type"))}
     types = sorted(sorted(sizes, key=sizes.__getitem__, reverse=True)[:_MOST_TYPES])
-    names = [*types, *["(other types)"] * (len(sizes) > len(types)), "(no span)"]
+    names = [*types, *(["(other types)"] if len(sizes) > len(types) else []), "(no span)"]
     places = {name: place for place, name in enumerate(types)} | {None: len(names) - 1}
     counts: Counter[tuple[int, ...]] = Counter()
-    for pair, count in own.confusion.items():
+    for pair, count in errors.confusion.items():
         counts[tuple(places.get(name, len(types)) for name in pair)] += count
 
     def line(row: int) -> Line:
@@ -156,19 +154,16 @@ def _confidence(systems: Mapping[str, Judged]) -> Table:
             return Entry("-")
         return Entry(f"{100 * fmean(kept):.2f}", aside=f"{len(kept) / len(judged):.0%}")
 
-    lines: list[Line] = [
-        [
-            f"{least:.0%} or more" if least else "any",
-            *(entry(own, least) for own in systems.values()),
-        ]
-        for least in _THRESHOLDS
-    ]
+    lines: list[Line] = []
+    for least in _THRESHOLDS:
+        entries = (entry(judged, least) for judged in systems.values())
+        lines.append([f"{least:.0%} or more" if least else "any", *entries])
     note = "In small type, the share of the system's entities that are this confident."
     return Table("Precision of the entities above a confidence", ["", *systems], lines, [note])
 
 
 def _reliability(systems: Mapping[str, Judged]) -> Plot | None:
-    lines = {name: Series(points) for name, own in systems.items() if (points := _binned(own))}
+    lines = {name: Series(points) for name, pairs in systems.items() if (points := _binned(pairs))}
     title = "In each tenth of the range of confidence"
     labels = ("Confidence, %", "Precision, %")
     return line_plot(title, lines, labels, diagonal=True) if lines else None
@@ -179,7 +174,7 @@ def _binned(judged: Judged) -> Sequence[tuple[float, float]]:
     for pair in judged:
         bins[min(max(int(pair[0] * _BINS), 0), _BINS - 1)].append(pair)
     return [
-        (100 * fmean(chance for chance, _ in own), 100 * fmean(right for _, right in own))
-        for own in bins
-        if len(own) >= _FEWEST_IN_BIN
+        (100 * fmean(chance for chance, _ in pairs), 100 * fmean(right for _, right in pairs))
+        for pairs in bins
+        if len(pairs) >= _FEWEST_IN_BIN
     ]

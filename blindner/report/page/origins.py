@@ -32,23 +32,17 @@ def origins(run: Run) -> Origins:
     places: defaultdict[str, dict[tuple[str | Entry, ...], dict[str, None]]] = defaultdict(dict)
     leaks: dict[str, None] = {}
     for outcome in results.outcomes:
-        place = outcome.domain + ", in-domain reference" * (outcome.setup == "in-domain")
+        place = outcome.domain + (", in-domain reference" if outcome.setup == "in-domain" else "")
         for fit in evidence.fits.get(outcome.key, ()):
             places[place].setdefault(_cells(run, fit), {})[outcome.system] = None
             if fit.saw_target:
                 leaks[f"{fit.name} of {outcome.system} on {outcome.domain}"] = None
     shared: defaultdict[tuple[Line, ...], list[str]] = defaultdict(list)
-    for place, own in places.items():
-        lines = tuple((name, ", ".join(users), *rest) for (name, *rest), users in own.items())
+    for place, parts in places.items():
+        lines = tuple((name, ", ".join(users), *rest) for (name, *rest), users in parts.items())
         shared[lines].append(place)
-    header = [
-        "Part",
-        "Systems",
-        "Labels of",
-        "Text only of",
-        "External files",
-        "Saw the scored text",
-    ]
+    header = ["Part", "Systems", "Labels of", "Text only of", "External files"]
+    header.append("Saw the scored text")
     fits = [
         Table(f"For {'; '.join(names)}", header, lines, left=range(len(header)))
         for lines, names in shared.items()
@@ -67,7 +61,7 @@ def _cells(run: Run, fit: Fit) -> tuple[str | Entry, ...]:
         domain: [split for split in splits if split not in fit.labels.get(domain, ())]
         for domain, splits in fit.text.items()
     }
-    files = "; ".join(f"{name} {own[:_DIGEST_SHOWN]}" for name, own in fit.files.items())
+    files = "; ".join(f"{name} {digest[:_DIGEST_SHOWN]}" for name, digest in fit.files.items())
     seen = _seen(run, fit.labels), _seen(run, unlabelled), files or "-"
     return fit.name, *seen, Entry("yes", best=True) if fit.saw_target else "no"
 
@@ -75,18 +69,18 @@ def _cells(run: Run, fit: Fit) -> tuple[str | Entry, ...]:
 def _seen(run: Run, splits: Mapping[str, Sequence[str]]) -> str:
     """Whole domains by their names alone, and then the others by their splits."""
     groups: defaultdict[str, list[str]] = defaultdict(list)
-    for domain, own in splits.items():
-        whole = len(own) == sum(split.domain == domain for split in run.evidence.splits)
-        if own:
-            groups["" if whole else f"{' and '.join(own)} of "].append(domain)
+    for domain, given in splits.items():
+        whole = len(given) == sum(split.domain == domain for split in run.evidence.splits)
+        if given:
+            groups["" if whole else f"{' and '.join(given)} of "].append(domain)
     return "; ".join(which + ", ".join(names) for which, names in sorted(groups.items())) or "-"
 
 
 def _records(run: Run) -> Iterator[Table]:
     results, evidence = run.results, run.evidence
     splits = [
-        [own.domain, own.split, f"{own.documents:,}", f"{own.tokens:,}", own.digest]
-        for own in evidence.splits
+        [split.domain, split.split, f"{split.documents:,}", f"{split.tokens:,}", split.digest]
+        for split in evidence.splits
     ]
     header = ["Domain", "Split", "Documents", "Tokens", "Hash"]
     note = f"A hash covers tokens, columns and spans. That of all is {results.signature.corpus}."
@@ -101,23 +95,23 @@ def _records(run: Run) -> Iterator[Table]:
 
 def _settings(results: AnyResults) -> Iterator[Table]:
     systems = {
-        system: {name: as_text(value) for name, value in own.items()}
+        system: {name: as_text(value) for name, value in values.items()}
         | {name: f"tuned: {as_text(v)}" for name, v in results.grids.get(system, {}).items()}
-        for system, own in results.settings.items()
+        for system, values in results.settings.items()
     }
-    names = dict.fromkeys(name for own in systems.values() for name in own)
+    names = dict.fromkeys(name for values in systems.values() for name in values)
     differing: list[Line] = []
     common: list[Line] = []
     for name in names:
         users: defaultdict[str, list[str]] = defaultdict(list)
-        for system, own in systems.items():
-            if name in own:
-                users[own[name].replace(",", ", ")].append(system)
+        for system, values in systems.items():
+            if name in values:
+                users[values[name].replace(",", ", ")].append(system)
         if len(users) == 1:
             common.append([name, *users])
         else:
-            for turn, (value, own_users) in enumerate(users.items()):
-                differing.append(["" if turn else name, ", ".join(own_users), value])
+            for turn, (value, sharing) in enumerate(users.items()):
+                differing.append(["" if turn else name, ", ".join(sharing), value])
     if differing:
         yield Table("Settings that differ", ["Setting", "Systems", "Value"], differing, left=(1, 2))
     yield Table("Settings of every system that reads them", ["Setting", "Value"], common, left=[1])

@@ -72,7 +72,7 @@ function connectSentences(groups) {
     total = kept.reduce((sum, group) => sum + group.count, 0);
     // Each group is spread evenly through the list, so the first sentences are typical.
     matching = kept
-      .flatMap((group) => group.sentences.map((own, i) => [group, own, (i + 0.5) / group.count]))
+      .flatMap((group) => group.sentences.map((record, i) => [group, record, (i + 0.5) / group.count]))
       .sort((a, b) => a[2] - b[2]);
     list.replaceChildren();
     showMore();

@@ -23,7 +23,7 @@ import blindner
 from blindner.arrays import Longs
 from blindner.data.table import TokenTable
 from blindner.features.labels import Labels
-from blindner.neural.text import Vocabulary, training_batches
+from blindner.neural.text import NetworkVocabulary, training_batches
 from blindner.neural.training import Examples, Trainer
 from blindner.report.layout import text_table
 from blindner.settings.sections import NeuralSettings
@@ -39,7 +39,7 @@ class Plain(nn.Module):
     def __init__(self, examples: Examples, labels: int) -> None:
         super().__init__()
         table, own = examples.table, SETTINGS
-        vocabulary = Vocabulary.of(table)
+        vocabulary = NetworkVocabulary.of(table)
         types, sizes = vocabulary.encode(table.words, []), np.diff(table.sentence_starts).tolist()
         self.spellings, self.lengths = torch.tensor(types.spellings), torch.tensor(types.lengths)
         self.sentences = torch.tensor(table.word_ids).long().split(sizes)

@@ -15,15 +15,15 @@ INDUCED_CLUSTERS = {f"induced-cluster{count}": count for count in CLUSTER_COUNTS
 
 def _runs(attribute: str) -> tuple[Template, ...]:
     """The attribute's pairs and triple around the token."""
-    before, own, after = ((attribute, offset) for offset in _NEAR)
-    return together(before, own), together(own, after), together(before, own, after)
+    before, here, after = ((attribute, offset) for offset in _NEAR)
+    return together(before, here), together(here, after), together(before, here, after)
 
 
 def _near(*attributes: str) -> tuple[Template, ...]:
     return tuple(template for attribute in attributes for template in each(attribute, *_NEAR))
 
 
-def _own(*attributes: str) -> tuple[Template, ...]:
+def _here(*attributes: str) -> tuple[Template, ...]:
     return tuple(together((attribute, 0)) for attribute in attributes)
 
 
@@ -32,10 +32,10 @@ def _with_case(*attributes: str) -> tuple[Template, ...]:
 
 
 # Every system has it, so that no choice of groups leaves a label without a base rate.
-BIAS = Group("bias", "A constant.", _own("bias"))
+BIAS = Group("bias", "A constant.", _here("bias"))
 
 _GROUPS = (
-    Group("words", "The token, as it is and in lower case.", _own("word", "lower")),
+    Group("words", "The token, as it is and in lower case.", _here("word", "lower")),
     Group(
         "shapes",
         "The kinds of characters in the token and in its neighbours.",
@@ -44,7 +44,7 @@ _GROUPS = (
     Group(
         "affixes",
         "The token's first and last one to six characters.",
-        _own(*(f"{side}{length}" for length in AFFIX_LENGTHS for side in ("prefix", "suffix"))),
+        _here(*(f"{side}{length}" for length in AFFIX_LENGTHS for side in ("prefix", "suffix"))),
     ),
     Group("context", "The two words on either side.", each("lower", -2, -1, 1, 2)),
     Group(
@@ -78,7 +78,7 @@ _GROUPS = (
     Group(
         "vectors",
         "The token's word vector, and the leading dimensions of its neighbours'.",
-        (*_own("vector"), *each("vector100", -1, 1)),
+        (*_here("vector"), *each("vector100", -1, 1)),
     ),
     Group(
         "vector-context",
@@ -87,7 +87,7 @@ _GROUPS = (
             *each("vector32", -2, 2),
             bag("vector32", -4, -3, -2, -1),
             bag("vector32", 1, 2, 3, 4),
-            *_own("sentence-vector", "document-vector"),
+            *_here("sentence-vector", "document-vector"),
         ),
     ),
     Group("vector-clusters", "Clusters of the vector table.", _near(*VECTOR_CLUSTERS)),
@@ -124,7 +124,7 @@ _GROUPS = (
     Group(
         "document-context",
         "The neighbours of the word's other occurrences in the document.",
-        _own("document-contexts"),
+        _here("document-contexts"),
         penalty=3.0,
     ),
 )

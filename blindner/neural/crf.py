@@ -27,7 +27,7 @@ class CrfLayer(nn.Module):
         """The summed negative log-likelihood among allowed paths. Axes are [time, sentence]."""
         permitted = np.ones(self.transitions.shape[1:], bool)
         permitted[:-1, :-1], permitted[-1, :-1] = allowed.follows, allowed.first
-        arguments = scores, self.transitions, permitted, gold, lengths, heads
+        arguments = scores, self.transitions, (permitted, gold, lengths, heads)
         loss: Tensor = _Loss.apply(*arguments)  # type: ignore[no-untyped-call]
         return loss
 
@@ -47,14 +47,16 @@ class _Loss(torch.autograd.Function):
     """Autograd would record a dozen small operations for each token position."""
 
     @staticmethod
-    def forward(context: Any, scores: Tensor, transitions: Tensor, *rest: Any) -> Tensor:
-        loss, by_score, by_transition = _loss(_doubles(scores), _doubles(transitions), *rest)
-        context.gradients = [torch.from_numpy(own).to(scores) for own in (by_score, by_transition)]
+    def forward(
+        context: Any, scores: Tensor, transitions: Tensor, paths: tuple[Any, ...]
+    ) -> Tensor:
+        loss, *slopes = _loss(_doubles(scores), _doubles(transitions), *paths)
+        context.gradients = [torch.from_numpy(slope).to(scores) for slope in slopes]
         return scores.new_tensor(loss)
 
     @staticmethod
     def backward(context: Any, outer: Tensor) -> tuple[Tensor | None, ...]:
-        return *(outer * own for own in context.gradients), None, None, None, None
+        return *(outer * slope for slope in context.gradients), None
 
 
 @kernel

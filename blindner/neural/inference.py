@@ -16,7 +16,7 @@ from ..lexicons.vectors import WordVectors
 from .network import Network
 from .runtime import one_thread
 from .text import selected, tagging_batches, token_grid
-from .weights import UNKNOWN, Weights
+from .weights import UNKNOWN, TrainedNetwork
 
 _TOKENS_AT_ONCE, _TYPES_AT_ONCE = 2048, 1024
 
@@ -33,7 +33,7 @@ class Predictor:
         self._network, self._vectors = network, vectors
 
     @classmethod
-    def of(cls, weights: Weights, vectors: Sequence[WordVectors], device: str) -> Predictor:
+    def of(cls, weights: TrainedNetwork, vectors: Sequence[WordVectors], device: str) -> Predictor:
         """A matrix product rounds differently for each shape of batch.
 
         So this one computes in double precision and rounds its scores to single, far above that.
@@ -56,9 +56,9 @@ class Predictor:
                 scores[tokens[real]] = found.numpy(force=True)[real]
         heads = (domains + 1) * (private and network.shape.private_crf)
         for head in np.unique(heads).tolist():
-            own, tokens = selected(table, np.flatnonzero(heads == head))
+            routed, tokens = selected(table, np.flatnonzero(heads == head))
             unary = scores[tokens].astype(np.float64)
-            yield Routed(network.crf.chain(unary, own.sentence_starts, head), tokens)
+            yield Routed(network.crf.chain(unary, routed.sentence_starts, head), tokens)
 
     def chain(self, table: TokenTable, domain: int, private: bool) -> Chain:
         """For text of one domain."""
@@ -86,5 +86,5 @@ class Predictor:
         places = np.argsort(order)[table.word_ids]
         for sentences in tagging_batches(table.sentence_starts, _TOKENS_AT_ONCE):
             tokens, lengths = token_grid(table.sentence_starts, sentences)
-            own = None if domains is None else domains[sentences]
-            yield sentences, network.states(represented, places[tokens], lengths, own)
+            batch_domains = None if domains is None else domains[sentences]
+            yield sentences, network.states(represented, places[tokens], lengths, batch_domains)

@@ -65,10 +65,10 @@ class CharacterLstm(nn.Module):
         cuts = np.searchsorted(lengths[order], _SPELLING_GROUPS, "right").tolist()
         found = []
         for first, end in pairwise(sorted({0, *cuts, len(order)})):
-            own = order[first:end]
-            grid = beside(spellings[own, : lengths[own[-1]]].T, self.table)
-            states = self.lstm(embedding(grid, self.table), lengths[own])
-            found.append(final_states(states, lengths[own]))
+            batch = order[first:end]
+            grid = beside(spellings[batch, : lengths[batch[-1]]].T, self.table)
+            states = self.lstm(embedding(grid, self.table), lengths[batch])
+            found.append(final_states(states, lengths[batch]))
         return embedding(beside(np.argsort(order), self.table), torch.cat(found))
 
 

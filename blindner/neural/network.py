@@ -12,8 +12,8 @@ from torch.nn.functional import embedding
 from ..arrays import Floats, Longs
 from .crf import CrfLayer
 from .layers import BiLstm, CharacterLstm, beside, final_states, reverse_gradient
-from .text import VECTOR_SCALE, Vocabulary, WordTypes
-from .weights import Architecture, Weights
+from .text import VECTOR_SCALE, NetworkVocabulary, WordTypes
+from .weights import Architecture, TrainedNetwork
 
 Dropout = Callable[[Tensor], Tensor]
 
@@ -25,7 +25,7 @@ class Network(nn.Module):
     vocabulary, stays zero. Made by `initial` or `restored`.
     """
 
-    def __init__(self, shape: Architecture, vocabulary: Vocabulary) -> None:
+    def __init__(self, shape: Architecture, vocabulary: NetworkVocabulary) -> None:
         super().__init__()
         self.shape, self.vocabulary = shape, vocabulary
         states = 2 * shape.hidden_size
@@ -47,7 +47,7 @@ class Network(nn.Module):
     def initial(
         cls,
         shape: Architecture,
-        vocabulary: Vocabulary,
+        vocabulary: NetworkVocabulary,
         pretrained: bool,
         random: np.random.Generator,
     ) -> Network:
@@ -66,7 +66,7 @@ class Network(nn.Module):
         return network
 
     @classmethod
-    def restored(cls, weights: Weights) -> Network:
+    def restored(cls, weights: TrainedNetwork) -> Network:
         """Nothing is allocated by the sizes that a file states, only by the arrays it holds."""
         with torch.device("meta"):
             network = cls(weights.architecture, weights.vocabulary)
@@ -75,7 +75,7 @@ class Network(nn.Module):
         return network
 
     def arrays(self) -> dict[str, Floats]:
-        return {name: own.numpy(force=True).copy() for name, own in self.named_parameters()}
+        return {name: values.numpy(force=True).copy() for name, values in self.named_parameters()}
 
     def represent(self, types: WordTypes, rows: Tensor | None = None) -> Tensor:
         """A vector for each distinct word. Training passes its own copy of their `rows`."""
@@ -107,7 +107,7 @@ class Network(nn.Module):
             return states @ self.projections[0] + self.biases[0]
         heads = beside(domains + 1, states)
         biases, projections = (
-            own.index_select(0, heads) for own in (self.biases, self.projections)
+            layer.index_select(0, heads) for layer in (self.biases, self.projections)
         )
         return torch.baddbmm(biases, states.transpose(0, 1), projections).transpose(0, 1)
 

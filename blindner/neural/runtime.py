@@ -32,7 +32,8 @@ def check_device(device: str, here: bool = True) -> None:
         if int(match[1] or 0) >= (count := torch.cuda.device_count()):
             raise BlindnerError(
                 f"There is no device {device}: PyTorch {torch.__version__} sees "
-                f"{count or 'no'} GPU{'s' * (count > 1)} on this machine. Use --device cpu."
+                f"{count or 'no'} {'GPUs' if count > 1 else 'GPU'} on this machine. "
+                'Use `device="cpu"`.'
             )
 
 

@@ -24,17 +24,19 @@ _LENGTH_NOISE = 0.05
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class NetworkVocabulary:
     """Those of the training text. Both are numbered from 1, and 0 stands for any other."""
 
     words: list[str]
     characters: list[str]
 
     @classmethod
-    def of(cls, table: TokenTable) -> Vocabulary:
+    def of(cls, table: TokenTable) -> NetworkVocabulary:
         # A character that occurs once is left out, so that the one for any other is trained.
         counts = Counter("".join(table.words))
-        return cls(table.words, sorted(own for own, count in counts.items() if count > 1))
+        return cls(
+            table.words, sorted(character for character, count in counts.items() if count > 1)
+        )
 
     @cached_property
     def _numbers(self) -> tuple[dict[str, int], dict[str, int]]:
@@ -54,8 +56,9 @@ class Vocabulary:
 
 def _pretrained(words: Sequence[str], vectors: Sequence[WordVectors]) -> Floats | None:
     columns = [
-        own.look_up(words, own.pieces(words)) * np.float32(VECTOR_SCALE * len(own.steps) ** 0.5)
-        for own in vectors
+        table.look_up(words, table.pieces(words))
+        * np.float32(VECTOR_SCALE * len(table.steps) ** 0.5)
+        for table in vectors
     ]
     return np.hstack(columns) if columns else None
 

@@ -23,8 +23,8 @@ from .layers import LockedDropout, beside
 from .network import Network
 from .optimisers import RowAdam
 from .runtime import one_thread
-from .text import Vocabulary, token_grid, training_batches
-from .weights import Architecture, Stage, Weights
+from .text import NetworkVocabulary, token_grid, training_batches
+from .weights import Architecture, Stage, TrainedNetwork
 
 #: A score on held-out text, from 0 to 100.
 Judge = Callable[[Predictor], float]
@@ -52,14 +52,14 @@ class Trainer:
     ) -> None:
         self._examples, self._vectors, self._settings = examples, vectors, settings
         self._random = np.random.default_rng(seed)
-        vocabulary = Vocabulary.of(examples.table)
+        vocabulary = NetworkVocabulary.of(examples.table)
         self.network = Network.initial(shape, vocabulary, bool(vectors), self._random).to(device)
         self.network.words.requires_grad_(False)
         self._types = vocabulary.encode(examples.table.words, vectors)
         self._seen_once = np.bincount(examples.table.word_ids) == 1
         self._dropout = LockedDropout(settings.dropout, self._random)
 
-    def fit(self, stages: Mapping[str, Longs], judge: Judge | None) -> Weights:
+    def fit(self, stages: Mapping[str, Longs], judge: Judge | None) -> TrainedNetwork:
         """Each stage has its sentences, and starts from the best epoch of the one before."""
         total, records = len(stages) * self._settings.epochs, []
         with one_thread():
@@ -68,7 +68,7 @@ class Trainer:
                 records.append(self._stage(name, sentences, judge, done, total))
         report_progress(total, total)
         network = self.network
-        return Weights(network.shape, network.vocabulary, network.arrays(), records)
+        return TrainedNetwork(network.shape, network.vocabulary, network.arrays(), records)
 
     def _stage(
         self, name: str, sentences: Longs, judge: Judge | None, done: int, total: int
@@ -85,7 +85,7 @@ class Trainer:
             # Early epochs may find no entity at all, which is no reason to stop.
             if scores[-1] > (top := max(scores[:-1], default=0)) or not top:
                 best_epoch = epoch
-                best = {key: own.clone() for key, own in self.network.state_dict().items()}
+                best = {key: tensor.clone() for key, tensor in self.network.state_dict().items()}
             elif epoch - best_epoch >= settings.patience:
                 break
         if best is not None:
@@ -94,7 +94,7 @@ class Trainer:
 
     def start_optimisers(self) -> None:
         rate, decay = self._settings.learning_rate, self._settings.weight_decay
-        dense = [own for own in self.network.parameters() if own.requires_grad]
+        dense = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
         self._adam = torch.optim.Adam(dense, rate, weight_decay=decay, fused=True)
         self._row_adam = RowAdam(self.network.words, rate, decay)
 

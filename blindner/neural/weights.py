@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from ..arrays import Floats, require
-from .text import Vocabulary
+from .text import NetworkVocabulary
 
 #: In place of a domain's number. Domain d has head d + 1, so this has the shared one.
 UNKNOWN = -1
@@ -49,9 +49,9 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Weights:
+class TrainedNetwork:
     architecture: Architecture
-    vocabulary: Vocabulary
+    vocabulary: NetworkVocabulary
     arrays: dict[str, Floats]
     stages: list[Stage]
 
@@ -63,3 +63,6 @@ class Weights:
     @property
     def parameter_count(self) -> int:
         return sum(array.size for array in self.arrays.values())
+
+
+Weights = TrainedNetwork

@@ -75,7 +75,7 @@ def parsed(name: str, value: object) -> Any:
         return msgspec.convert(value, setting.type, strict=False)
     except msgspec.ValidationError:
         several = isinstance(given, list | tuple) or "," in str(given)
-        hint = " To choose among several values, use --grid." if several else ""
+        hint = " To choose among several values, use `grid=`." if several else ""
         raise BlindnerError(
             f"The setting {name} takes {setting.accepts}, not {given!r}.{hint}"
         ) from None

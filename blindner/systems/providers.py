@@ -41,7 +41,7 @@ FILE_CLUSTERS = ("file-cluster", *CLUSTER_PREFIXES)
 
 
 @dataclass(frozen=True)
-class Request:
+class AnnotatorInputs:
     """All that an annotator may be built from. Of the corpus, that is the sources alone."""
 
     attributes: tuple[str, ...]
@@ -59,7 +59,7 @@ class Request:
         return Task(_read_external, self.external, label="reading the external text")
 
 
-Provider = Callable[[Request], Task[Annotator]]
+Provider = Callable[[AnnotatorInputs], Task[Annotator]]
 
 
 def _read_external(text: ExternalText) -> TokenTable:
@@ -83,24 +83,26 @@ def _online_lda(text: TokenTable | ExternalText, settings: LdaSettings, seed: in
     return fit_online_lda(lambda: (d.tokens() for d in text.documents()), settings, seed)
 
 
-def _topics(request: Request, text: Task[TokenTable] | Task[ExternalText]) -> Task[Annotator]:
-    lda, topics = request.settings.lda, request.settings.topics
+def _topics(
+    inputs: AnnotatorInputs, text: Task[TokenTable] | Task[ExternalText]
+) -> Task[Annotator]:
+    lda, topics = inputs.settings.lda, inputs.settings.topics
     fit = fit_lda if lda.engine == "gibbs" else _online_lda
-    model = Task(fit, text, lda, request.seed, label="LDA")
-    return Task(Topics, request.attributes, model, topics.sweeps, request.seed)
+    model = Task(fit, text, lda, inputs.seed, label="LDA")
+    return Task(Topics, inputs.attributes, model, topics.sweeps, inputs.seed)
 
 
-def _source_topics(request: Request) -> Task[Annotator]:
-    return _topics(request, Task(stages.joined, [part.table for part in request.sources]))
+def _source_topics(inputs: AnnotatorInputs) -> Task[Annotator]:
+    return _topics(inputs, Task(stages.joined, [part.table for part in inputs.sources]))
 
 
-def _external_topics(request: Request) -> Task[Annotator]:
-    streams = request.settings.lda.engine == "gensim"
-    return _topics(request, request.external if streams else request.external_table)
+def _external_topics(inputs: AnnotatorInputs) -> Task[Annotator]:
+    streams = inputs.settings.lda.engine == "gensim"
+    return _topics(inputs, inputs.external if streams else inputs.external_table)
 
 
-def _file_clusters(request: Request) -> Task[Annotator]:
-    return Task(_cluster_file, request.resources.file(str(request.settings.features.cluster_file)))
+def _file_clusters(inputs: AnnotatorInputs) -> Task[Annotator]:
+    return Task(_cluster_file, inputs.resources.file(str(inputs.settings.features.cluster_file)))
 
 
 def _projected(source: VectorSource, settings: VectorSettings) -> WordVectors:
@@ -111,9 +113,9 @@ def vector_table(source: Task[VectorSource], settings: VectorSettings) -> Task[W
     return Task(_projected, source, settings, label="vectors")
 
 
-def _vectors(request: Request) -> Task[Annotator]:
-    table = vector_table(request.resources.first_vector_source(), request.settings.vectors)
-    return Task(FromVectors.fit, table, request.attributes)
+def _vectors(inputs: AnnotatorInputs) -> Task[Annotator]:
+    table = vector_table(inputs.resources.first_vector_source(), inputs.settings.vectors)
+    return Task(FromVectors.fit, table, inputs.attributes)
 
 
 def _induced(text: TokenTable, seed: int) -> Annotator:
@@ -126,28 +128,28 @@ def _external_case(text: TokenTable) -> Annotator:
     return WordClasses(list(cases), {"external-case": list(cases.values())})
 
 
-def _predicted_pos(request: Request) -> Task[Annotator]:
-    if (path := request.settings.features.pos_tagger) is None:
+def _predicted_pos(inputs: AnnotatorInputs) -> Task[Annotator]:
+    if (path := inputs.settings.features.pos_tagger) is None:
         raise BlindnerError("Predicted parts of speech need the setting features.pos_tagger.")
-    return Task(PredictedPos.read, request.resources.file(path))
+    return Task(PredictedPos.read, inputs.resources.file(path))
 
 
-def _gazetteers(request: Request) -> Task[Annotator]:
-    files = [request.resources.file(path) for path in request.settings.features.gazetteers]
+def _gazetteers(inputs: AnnotatorInputs) -> Task[Annotator]:
+    files = [inputs.resources.file(path) for path in inputs.settings.features.gazetteers]
     if not files:
         raise BlindnerError("The gazetteers group needs the setting features.gazetteers.")
-    return Task(Phrases, Task(Gazetteer.read, files, request.settings.text.tokenizer))
+    return Task(Phrases, Task(Gazetteer.read, files, inputs.settings.text.tokenizer))
 
 
 PROVIDERS: dict[tuple[str, ...], Provider] = {
-    tuple(SPELLINGS): lambda request: Task(Spelling, request.attributes),
+    tuple(SPELLINGS): lambda inputs: Task(Spelling, inputs.attributes),
     SUPPLIED: lambda _: Task(Supplied),
     FILE_CLUSTERS: _file_clusters,
     ("topic", "topic-weights"): _source_topics,
     ("external-topic", "external-topic-weights"): _external_topics,
     VECTOR_ATTRIBUTES: _vectors,
     tuple(INDUCED_CLUSTERS): lambda r: Task(_induced, r.external_table, r.seed, label="clusters"),
-    ("external-case",): lambda request: Task(_external_case, request.external_table),
+    ("external-case",): lambda inputs: Task(_external_case, inputs.external_table),
     (PREDICTED_POS,): _predicted_pos,
     ("gazetteer",): _gazetteers,
     CAPITALS: lambda _: Task(Capitals),
@@ -156,3 +158,4 @@ PROVIDERS: dict[tuple[str, ...], Provider] = {
 
 ATTRIBUTES = tuple(name for names in PROVIDERS for name in names)
 DENSE_ATTRIBUTES = (*DENSE_VECTORS, "topic-weights", "external-topic-weights")
+Request = AnnotatorInputs

@@ -41,7 +41,9 @@ class Recipe:
         return {name: value for name, value in settings if self.reads(name)}
 
     def fixed_settings(self) -> dict[str, Any]:
-        return {name: own for name, own in self.used_settings().items() if name not in self.grid}
+        return {
+            name: value for name, value in self.used_settings().items() if name not in self.grid
+        }
 
     def adjusted(
         self, settings: Mapping[str, object], grid: Mapping[str, Sequence[object]] | None = None
@@ -63,15 +65,15 @@ def _grid_values(name: str, values: Sequence[object]) -> tuple[Any, ...]:
     listed = values.split(",") if isinstance(values, str) else values
     found = tuple(dict.fromkeys(parsed(name, value) for value in listed))
     if name.startswith(_NOT_TUNABLE):
-        raise BlindnerError(f"{name} changes no fit, so it cannot be tuned. Use --set.")
+        raise BlindnerError(f"{name} changes no fit, so it cannot be tuned. Use `settings=`.")
     if not found:
         raise BlindnerError(f"The grid needs values for {name}: {catalogue()[name].accepts}.")
     return found
 
 
 def _neural(description: str, **settings: object) -> Recipe:
-    own = {f"neural.{name}": value for name, value in settings.items()}
-    return Recipe(description, is_neural=True).adjusted(own)
+    named = {f"neural.{name}": value for name, value in settings.items()}
+    return Recipe(description, is_neural=True).adjusted(named)
 
 
 _LDA_GRID = {"lda.topics": (20, 50, 100)}

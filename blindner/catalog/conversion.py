@@ -10,10 +10,10 @@ from ..data.document import SPLITS, Document, Sentence, Span
 from ..errors import BlindnerError
 from ..io.options import ReadOptions
 from ..io.reading import read_corpus
-from .recipes import Pinned, Recipe, Size, Source
+from .recipes import CorpusRecipe, Pinned, Publication, Size
 
 
-def convert(recipe: Recipe, local: Mapping[Pinned, Path]) -> list[Document]:
+def convert(recipe: CorpusRecipe, local: Mapping[Pinned, Path]) -> list[Document]:
     """The documents, by domain and split. Refuses a result of another size than the recipe's."""
     documents = [
         document
@@ -30,7 +30,7 @@ def convert(recipe: Recipe, local: Mapping[Pinned, Path]) -> list[Document]:
     return documents
 
 
-def _convert_file(source: Source, file: Pinned, path: Path) -> Iterator[Document]:
+def _convert_file(source: Publication, file: Pinned, path: Path) -> Iterator[Document]:
     # The reader must know the types: a dropped mention may not displace one that overlaps it.
     documents = list(read_corpus(path, ReadOptions(keep_types=tuple(source.types))).documents)
     if source.document_per_sentence:
@@ -51,6 +51,6 @@ def _relabelled(sentence: Sentence, types: Mapping[str, str]) -> Sentence:
     return Sentence(sentence.tokens, tuple(spans))
 
 
-def _domain(source: Source, document: Document) -> str | None:
+def _domain(source: Publication, document: Document) -> str | None:
     match = re.search(source.domain_pattern, document.id)
     return match[1] if match else None

@@ -35,7 +35,7 @@ class HeldOut(_Table, frozen=True, kw_only=True):
     step: int = 1
 
 
-class Source(_Table, frozen=True, kw_only=True):
+class Publication(_Table, frozen=True, kw_only=True):
     """One publisher's files: for each split, names under `folder` and their SHA-256.
 
     The domain is `domain`, or else the group of `domain_pattern` in each document's id.
@@ -78,12 +78,12 @@ class Size(_Table, frozen=True, kw_only=True):
         )
 
 
-class Recipe(_Table, frozen=True, kw_only=True):
+class CorpusRecipe(_Table, frozen=True, kw_only=True):
     """`include` names other recipes, each with the one domain that all of it becomes."""
 
     summary: str
     size: Size
-    sources: tuple[Source, ...]
+    sources: tuple[Publication, ...]
     include: dict[str, str] = {}
     caveat: str | None = None
 
@@ -96,12 +96,12 @@ def corpus_names() -> list[str]:
     return [SAMPLE, *_recipe_files()]
 
 
-def load_recipe(name: str) -> Recipe:
+def load_recipe(name: str) -> CorpusRecipe:
     """The recipe, with the sources of those that it includes among its own."""
     files = _recipe_files()
     if name not in files:
         raise unknown_name("corpus", name, corpus_names())
-    recipe = msgspec.toml.decode(files[name].read_bytes(), type=Recipe)
+    recipe = msgspec.toml.decode(files[name].read_bytes(), type=CorpusRecipe)
     included = [
         msgspec.structs.replace(source, domain=domain)
         for other, domain in recipe.include.items()

@@ -48,12 +48,12 @@ def pooled(counters: Iterable[Counter[str]]) -> Counter[str]:
     return total
 
 
-def count_unseen(own: Counter[str], others: Iterable[Counter[str]]) -> int:
-    """The occurrences in `own` of what none of `others` has."""
-    unseen = set(own)
+def count_unseen(target: Counter[str], others: Iterable[Counter[str]]) -> int:
+    """The occurrences in `target` of what none of `others` has."""
+    unseen = set(target)
     for other in others:
         unseen = unseen.difference(other)
-    return sum(own[key] for key in unseen)
+    return sum(target[key] for key in unseen)
 
 
 def divergence(first: Sequence[float], second: Sequence[float]) -> float | None:

@@ -134,7 +134,7 @@ def _other_case(cases: Counter[tuple[str, bool]], usual: Counter[tuple[str, bool
     for (word, upper), count in cases.items():
         if lead := usual[word, upper] - usual[word, not upper]:
             total += count
-            differing += count * (lead < 0)
+            differing += count if lead < 0 else 0
     return _percent(differing, total)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..data.notes import Notes
 from .formats import ace, brat, columns, conllu, jsonl, ontonotes
-from .formats.blocks import Found, Job
+from .formats.blocks import Found, ReadJob
 from .formats.paired import NOT_PAIRED
 from .options import ReadOptions
 from .textio import peek_lines, read_lines
@@ -35,7 +35,7 @@ def detect_format(path: Path, options: ReadOptions | None = None) -> str | None:
         return "jsonl" if jsonl.recognises(head) or options.token_column else None
     if conllu.recognises(head):
         return "conllu"
-    found = columns.recognise(head, Job(path, options, Notes()))
+    found = columns.recognise(head, ReadJob(path, options, Notes()))
     return found or ("conll" if suffix(path) in _COLUMN_SUFFIXES else None)
 
 
@@ -43,7 +43,7 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_file(job: Job, format: str | None) -> Iterator[Found]:
+def read_file(job: ReadJob, format: str | None) -> Iterator[Found]:
     """The documents as the file has them. A file of no format gets the likeliest reader's error."""
     if job.paired and format not in ("conll", "csv", None):
         raise job.error(NOT_PAIRED)

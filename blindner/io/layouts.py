@@ -29,7 +29,7 @@ _EDGE_WORDS = (re.compile(r"[^\W\d_]+(?=[\W\d_]*$)"), re.compile(r"^[^\W\d_]+"))
 
 
 @dataclass(frozen=True)
-class Part:
+class PlacedFile:
     """A file, or a folder that one reader takes whole. `name` starts its documents' ids.
 
     `fixed` says that the domain and split hold even where the file names others.
@@ -44,13 +44,13 @@ class Part:
     fixed: bool = False
 
 
-def find_parts(path: Path, options: ReadOptions, notes: Notes) -> list[Part]:
+def find_files(path: Path, options: ReadOptions, notes: Notes) -> list[PlacedFile]:
     """What to read at `path`, in order of domain, split and name."""
     if options.format == "text":
         problem = "Labels are needed here, and the format text has none: it is for `blindner tag`."
-        raise InputError(f"{problem} Name another --input-format, or none.", path)
+        raise InputError(f"{problem} Name another `format=`, or none.", path)
     if not path.is_dir():
-        return [Part(path, options, detect_format(path, options), stem(path))]
+        return [PlacedFile(path, options, detect_format(path, options), stem(path))]
     found = list(_walk(path, options, notes, set()))
     if not found:
         skipped = "".join(f" {Path(note.path).name}: {note.message}" for note in list(notes)[:3])
@@ -63,7 +63,7 @@ def find_parts(path: Path, options: ReadOptions, notes: Notes) -> list[Part]:
     ]
     places = place(names, [file.is_dir() for file, _ in found], path.resolve().name)
     parts = [
-        Part(file, options, format, "/".join((*at.parent.parts, stem(at))), *where)
+        PlacedFile(file, options, format, "/".join((*at.parent.parts, stem(at))), *where)
         for at, (file, format), where in zip(relative, found, places, strict=True)
     ]
     with_splits = {part.domain for part in parts if part.split}
@@ -96,8 +96,8 @@ def place(
     ]
     documents = len({split for _, split in loose}) > 1 and len(dict(loose)) == len(set(loose))
     return [
-        (names[0] if names else (root if split and documents else name or root), split or own)
-        for names, split, (name, own) in zip(groups, outer, files, strict=True)
+        (names[0] if names else (root if split and documents else name or root), split or ending)
+        for names, split, (name, ending) in zip(groups, outer, files, strict=True)
     ]
 
 

@@ -14,7 +14,7 @@ import msgspec
 from ..data.notes import Notes
 from ..data.splits import split_named
 from ..errors import BlindnerError, InputError, unknown_name
-from .layouts import Part, find_parts
+from .layouts import PlacedFile, find_files
 from .options import ReadOptions
 from .textio import read_text
 
@@ -23,7 +23,7 @@ _TYPE_OPTIONS = ("keep_types", "drop_types", "rename_types", "type_preset")
 _EXAMPLE = 'Write a table such as [domains.news], with train = "news/train.conll" under it.'
 
 
-def read_manifest(path: Path, options: ReadOptions, notes: Notes) -> tuple[str, list[Part]]:
+def read_manifest(path: Path, options: ReadOptions, notes: Notes) -> tuple[str, list[PlacedFile]]:
     """The corpus's name and its parts. What the manifest sets replaces what `options` has."""
     try:
         table = tomllib.loads(read_text(path, None, notes))
@@ -33,7 +33,7 @@ def read_manifest(path: Path, options: ReadOptions, notes: Notes) -> tuple[str, 
     name, domains = table.pop("name", path.stem), table.pop("domains", None)
     if not isinstance(domains, dict) or not domains:
         raise InputError(f"The manifest names no domains. {_EXAMPLE}", path)
-    parts: list[Part] = []
+    parts: list[PlacedFile] = []
     where = "At the top"
     try:
         _options(table, options, ("name", "domains"))
@@ -46,7 +46,7 @@ def read_manifest(path: Path, options: ReadOptions, notes: Notes) -> tuple[str, 
         raise
     except BlindnerError as error:
         raise InputError(f"{where}: {error}", path) from None
-    first: dict[Path, Part] = {}
+    first: dict[Path, PlacedFile] = {}
     for part in parts:
         if first.setdefault(part.path.resolve(), part) is not part:
             raise InputError(f"{part.path} is listed twice. Give it one domain and split.", path)
@@ -60,16 +60,16 @@ def _domain(
     folder: Path,
     options: ReadOptions,
     notes: Notes,
-) -> Iterator[Part]:
+) -> Iterator[PlacedFile]:
     lists = {key: entry[key] for key in entry if key == "files" or split_named(key)}
-    own = {key: value for key, value in entry.items() if key not in lists}
-    options = _options(shared | own, options, ("train", "dev", "test", "files"))
+    overrides = {key: value for key, value in entry.items() if key not in lists}
+    options = _options(shared | overrides, options, ("train", "dev", "test", "files"))
     if not any(lists.values()):
         raise BlindnerError('It has no files. Add train, dev, test or files = "a path".')
     for key, patterns in lists.items():
         for pattern in patterns if isinstance(patterns, list) else [patterns]:
             for file in _matches(pattern, folder):
-                for part in find_parts(file, options, notes):
+                for part in find_files(file, options, notes):
                     split = split_named(key) or part.split
                     name = (
                         f"{domain}/{key}/{part.name}" if key != "files" else f"{domain}/{part.name}"

@@ -65,9 +65,9 @@ def read_pair(
     notes = [note for note in guess.notes if predicted is not None or note.kind in _TAG_NOTES]
     left_out: list[Note] = []
     pairs = {}
-    for own, theirs in _by_domain(gold_found, found, path, left_out):
-        sentences = iter(list(_aligned(own, theirs)))
-        for item in own:
+    for expected, theirs in _by_domain(gold_found, found, path, left_out):
+        sentences = iter(list(_aligned(expected, theirs)))
+        for item in expected:
             both = zip(item.document.sentences, sentences, strict=False)
             guessed = (s if s.spans == g.spans else replace(s, spans=g.spans) for s, g in both)
             pairs[id(item)] = replace(item.document, sentences=tuple(guessed))
@@ -95,13 +95,13 @@ def _by_domain(
     if extra := sorted(theirs.keys() - ours.keys()):
         problem = f"The gold has no domain {', '.join(extra)}."
         raise InputError(f"{problem} Remove those predictions, or name the right gold.", path)
-    for domain, own in ours.items():
-        test = [item for item in own if item.document.split == "test"]
-        if _size(own) != _size(theirs[domain]) == _size(test):
+    for domain, expected in ours.items():
+        test = [item for item in expected if item.document.split == "test"]
+        if _size(expected) != _size(theirs[domain]) == _size(test):
             message = "Only the gold's test split is scored, as the predictions cover only that."
             left_out.append(Note("test-only", message, str(test[0].path), domain=domain or None))
-            own = test
-        yield own, theirs[domain]
+            expected = test
+        yield expected, theirs[domain]
 
 
 def _domains(found: list[Found]) -> dict[str, list[Found]]:

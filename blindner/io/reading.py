@@ -14,8 +14,8 @@ from ..data.document import Document
 from ..data.notes import Note, Notes
 from ..errors import InputError
 from .detection import detect_format, read_file
-from .formats.blocks import Found, Job, Side
-from .layouts import Part, find_parts, stem
+from .formats.blocks import Found, ReadJob, Side
+from .layouts import PlacedFile, find_files, stem
 from .manifest import read_manifest
 from .options import ReadOptions
 from .textio import STDIN
@@ -38,7 +38,7 @@ def read_documents(
     """The documents at `path`. If not `labelled`, they have no spans and are streamed."""
     for part in _parts(path, options, notes)[1]:
         for found in _read_part(
-            part, Job(part.path, part.options, notes, labelled), options, set()
+            part, ReadJob(part.path, part.options, notes, labelled), options, set()
         ):
             yield found.document
 
@@ -64,19 +64,19 @@ def read_located(
     expects_b: bool = False,
     paired: Side | None = None,
 ) -> tuple[Corpus, list[Found]]:
-    """A corpus, and where each of its documents was found. `Job` explains the keywords."""
+    """A corpus, and where each of its documents was found. `ReadJob` explains the keywords."""
     general = Notes()
     name, parts = _parts(path, options, general)
     found: list[Found] = []
     notes: list[Note] = []
     types: set[str] = set()
     for part in parts:
-        job = Job(part.path, part.options, Notes(), True, predictions, expects_b, paired)
-        own = list(_read_part(part, job, options, types))
-        if not own:
+        job = ReadJob(part.path, part.options, Notes(), True, predictions, expects_b, paired)
+        in_file = list(_read_part(part, job, options, types))
+        if not in_file:
             job.note("empty-file", "The file holds no sentences.")
-        found += own
-        notes += _with_domains(job.notes, own, part)
+        found += in_file
+        notes += _with_domains(job.notes, in_file, part)
     if not found:
         reasons = "".join(f" {note.message}" for note in notes[:3] if note.kind != "empty-file")
         raise InputError(f"There are no sentences here. Name a labelled corpus.{reasons}", path)
@@ -89,7 +89,7 @@ def read_located(
     return Corpus(documents, name, tuple(notes)), found
 
 
-def _parts(path: Path, options: ReadOptions, notes: Notes) -> tuple[str, list[Part]]:
+def _parts(path: Path, options: ReadOptions, notes: Notes) -> tuple[str, list[PlacedFile]]:
     try:
         if path != STDIN:
             path.stat()
@@ -97,19 +97,21 @@ def _parts(path: Path, options: ReadOptions, notes: Notes) -> tuple[str, list[Pa
         reason = getattr(error, "strerror", error)
         raise InputError(f"{reason}. Name a file, a folder or a TOML manifest.", path) from None
     if path.is_dir():
-        return path.resolve().name, find_parts(path, options, notes)
+        return path.resolve().name, find_files(path, options, notes)
     if path.suffix.lower() == ".toml":
         return read_manifest(path, options, notes)
-    return stem(path), find_parts(path, options, notes)
+    return stem(path), find_files(path, options, notes)
 
 
-def _read_part(part: Part, job: Job, options: ReadOptions, types: set[str]) -> Iterator[Found]:
+def _read_part(
+    part: PlacedFile, job: ReadJob, options: ReadOptions, types: set[str]
+) -> Iterator[Found]:
     """The part's documents with id, domain, split and mapped types. `types` gains those met."""
-    own_map = part.options.type_map != options.type_map
-    job = replace(job, later_map=options) if own_map else job
+    has_manifest_map = part.options.type_map != options.type_map
+    job = replace(job, later_map=options) if has_manifest_map else job
     for number, found in enumerate(read_file(job, part.format), 1):
         document = found.document
-        if own_map:
+        if has_manifest_map:
             document = map_types(document, part.options, job.notes, job.path)
         types.update(types_of([document]))
         document = map_types(document, options, job.notes, job.path)
@@ -123,13 +125,13 @@ def _read_part(part: Part, job: Job, options: ReadOptions, types: set[str]) -> I
     types.update(job.filtered_types)
 
 
-def _domain(stated: str | None, part: Part) -> str | None:
+def _domain(stated: str | None, part: PlacedFile) -> str | None:
     """What a file says of a domain wins over its path, but not over a manifest."""
-    own = None if part.fixed or stated == DEFAULT_DOMAIN else stated
-    return own or part.domain or stated
+    preferred = None if part.fixed or stated == DEFAULT_DOMAIN else stated
+    return preferred or part.domain or stated
 
 
-def _with_domains(notes: Notes, found: Sequence[Found], part: Part) -> Iterator[Note]:
+def _with_domains(notes: Notes, found: Sequence[Found], part: PlacedFile) -> Iterator[Note]:
     """A note gets the domain of its part, or else that of the folder or line that it names."""
     domains = {item.document.domain or DEFAULT_DOMAIN for item in found} or {part.domain or ""}
     for note in notes:

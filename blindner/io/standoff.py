@@ -119,13 +119,13 @@ def _without_overlaps(
         elif policy == "error":
             raise InputError(
                 f"The span {mark.describe(text)} overlaps another. "
-                "Choose which to keep with --nested longest or --nested shortest."
+                'Choose which to keep with `nested="longest"` or `nested="shortest"`.'
             )
         else:
             report(
                 "nested-span",
                 f"The span {mark.describe(text)} overlaps another and was left out: "
-                f"the {policy} is kept (--nested).",
+                f"the {policy} is kept (`nested=`).",
             )
         previous = mark
     return sorted(kept)
@@ -150,9 +150,9 @@ def _sentences(text: str, ranges: Sequence[Range], marks: Sequence[_Mark]) -> It
     cuts = [cut for cut in sentence_starts(text, ranges) if cut not in inside]
     openings = [span.start for span in spans]
     for first, end in pairwise((*cuts, len(ranges))):
-        own = spans[bisect_left(openings, first) : bisect_left(openings, end)]
+        held = spans[bisect_left(openings, first) : bisect_left(openings, end)]
         yield Sentence(
             tuple(text[a:b] for a, b in ranges[first:end]),
-            tuple(Span(span.start - first, span.end - first, span.type) for span in own),
+            tuple(Span(span.start - first, span.end - first, span.type) for span in held),
             offsets=tuple(ranges[first:end]),
         )

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import bz2
 import gzip
 import io
+import lzma
+import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -22,6 +26,8 @@ STDIN = Path("-")
 Line = tuple[int, str]
 
 _CHUNK = 1 << 16
+_COMPRESSED = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9]1AY)|(?P<xz>\xfd7zXZ)")
+_OPENERS: dict[str, Callable[[Any], Any]] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
 
 
 def read_lines(path: Path, encoding: str | None, notes: Notes) -> Iterator[Line]:
@@ -64,46 +70,33 @@ def keep_for_rereading(path: Path) -> None:
             pass
 
 
-def split_lines(pieces: Iterable[str], path: Path) -> Iterator[Line]:
+def split_lines(pieces: Iterable[str], path: Path, keep_ends: bool = False) -> Iterator[Line]:
     """Lines end at LF, CRLF or CR only, as tokens may hold the others that Python cuts at."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    number, size = 1, 0
-    unfinished: list[str] = []
-    for piece in pieces:
+    if not keep_ends:
         # CR CR LF is what a CRLF file becomes when Windows converts it a second time.
-        *lines, rest = newlines.decode(piece.replace("\r\r\n", "\n")).split("\n")
-        size += len(lines[0] if lines else rest)
-        if size > limits.MAX_LINE_LENGTH:
-            problem = f"The line is over the limit of {limits.MAX_LINE_LENGTH:,} characters."
+        pieces = (piece.replace("\r\r\n", "\n") for piece in pieces)
+    data = io.BufferedReader(_Joined(piece.encode(errors="surrogatepass") for piece in pieces))
+    text = io.TextIOWrapper(data, "utf-8", "surrogatepass", newline="")
+    longest = limits.MAX_LINE_LENGTH
+    for number, line in enumerate(iter(partial(text.readline, longest + 2), ""), 1):
+        if len(bare := line.rstrip("\r\n")) > longest:
+            problem = f"The line is over the limit of {longest:,} characters."
             raise InputError(f"{problem} Break it into shorter lines.", path, number)
-        if lines:
-            lines[0] = "".join([*unfinished, lines[0]])
-            unfinished, size = [], len(rest)
-            yield from enumerate(lines, number)
-            number += len(lines)
-        unfinished.append(rest)
-    if last := "".join(unfinished) + newlines.decode("", final=True):
-        yield number, last.removesuffix("\n")
+        yield number, line if keep_ends else bare
 
 
 def byte_chunks(path: Path, keep: bool = False) -> Iterator[bytes]:
     """The file's bytes, decompressed."""
     try:
         chunks = _stream_chunks(path, keep) if _is_stream(path) else _file_chunks(path)
-        head = next(chunks, b"")
-        chunks = chain([head], chunks)
-        yield from gunzip(chunks, path) if head.startswith(b"\x1f\x8b") else chunks
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        problem = "The gzip data is damaged or cut short. Copy or download the file again."
-        raise InputError(problem, path) from None
+        yield from decompressed(chunks, path)
     except OSError as error:
         raise InputError(f"Cannot read it: {error.strerror or error}.", path) from None
 
 
 def _file_chunks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as stream:
-        while chunk := stream.read(_CHUNK):
-            yield chunk
+        yield from iter(partial(stream.read, _CHUNK), b"")
 
 
 @dataclass
@@ -145,25 +138,40 @@ def _stream_chunks(path: Path, keep: bool) -> Iterator[bytes]:
         peeked.pipe.close()
 
 
-class _Counted(io.RawIOBase):
+class _Joined(io.RawIOBase):
     """Chunks as a file, which knows how much of it has been read."""
 
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self.chunks, self.rest, self.size = chunks, b"", 0
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self.chunks, self.current, self.size = filter(None, chunks), io.BytesIO(), 0
 
-    def read(self, size: int = -1) -> bytes:
-        self.rest = self.rest or next(self.chunks, b"")
-        data, self.rest = self.rest[:size], self.rest[size:]
-        self.size += len(data)
-        return data
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not (count := self.current.readinto(buffer)):
+            self.current = io.BytesIO(next(self.chunks, b""))
+            count = self.current.readinto(buffer)
+        self.size += count
+        return count
 
 
-def gunzip(chunks: Iterator[bytes], path: Path) -> Iterator[bytes]:
-    compressed, size = _Counted(chunks), 0
-    with gzip.GzipFile(fileobj=compressed, mode="rb") as stream:
-        while chunk := stream.read(_CHUNK):
-            size += len(chunk)
-            if size > max(limits.FREE_EXPANSION, limits.MAX_EXPANSION * compressed.size):
-                problem = f"It expands to over {limits.MAX_EXPANSION} times its size, the limit."
-                raise InputError(f"{problem} If you trust it, decompress it first.", path)
-            yield chunk
+def decompressed(chunks: Iterator[bytes], path: Path) -> Iterator[bytes]:
+    """`chunks` as they are, or expanded if they begin as gzip, bzip2 or xz data does."""
+    head = next(chunks, b"")
+    chunks = chain([head], chunks)
+    if not (magic := _COMPRESSED.match(head)):
+        yield from chunks
+        return
+    kind, compressed, size = str(magic.lastgroup), _Joined(chunks), 0
+    try:
+        with _OPENERS[kind](io.BufferedReader(compressed)) as stream:
+            while chunk := stream.read(_CHUNK):
+                size += len(chunk)
+                if size > limits.most_expanded(compressed.size):
+                    raise InputError(
+                        f"{limits.EXPANDS} If you trust it, decompress it first.", path
+                    )
+                yield chunk
+    except (EOFError, OSError, zlib.error, lzma.LZMAError):
+        problem = f"The {kind} data is damaged or cut short. Copy or download the file again."
+        raise InputError(problem, path) from None

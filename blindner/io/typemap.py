@@ -55,6 +55,6 @@ def check_type_count(types: set[str], path: object) -> None:
     if len(types) > limits.MAX_ENTITY_TYPES:
         raise InputError(
             f"There are {len(types):,} entity types, over the limit of {limits.MAX_ENTITY_TYPES}. "
-            "Check --tag-column, or choose some with --keep-types.",
+            "Check `tag_column=`, or choose some with `keep_types=`.",
             str(path),
         )

@@ -37,7 +37,7 @@ def test_nested_spans_follow_the_policy():
     assert entities(document) == [("Bank of Oslo", "ORG")]
     assert notes == {"nested-span": 1, "duplicate-span": 1}
     assert entities(convert(text, spans, nested="shortest")[0]) == [("Oslo", "LOC")]
-    with pytest.raises(InputError, match=r"f, line 3: .*'Oslo'.*--nested"):
+    with pytest.raises(InputError, match=r"f, line 3: .*'Oslo'.*nested="):
         convert(text, spans, nested="error")
     with pytest.raises(BlindnerError, match="Choose from: longest"):
         convert(text, spans, nested="all")

@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import io
+import lzma
 import os
 import sys
 import threading
@@ -17,11 +19,25 @@ def lines(tmp_path, data, encoding=None):
     return [text for _, text in read_lines(tmp_path / "f", encoding, Notes())]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_lines_survive_the_edges_of_chunks(tmp_path, encoding, ending):
     wanted = [f"{i} æ😀\x85\u2028\xa0x" for i in range(9000)]
     assert lines(tmp_path, ending.join(wanted).encode(encoding)) == wanted
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_needs_no_mark(tmp_path, encoding):
+    wanted = ["Zoë\tB-PER", "left\tO", "😀\tO", "Москва\tB-LOC"] * 3000
+    assert lines(tmp_path, "\r\n".join(wanted).encode(encoding)) == wanted
+
+
+@pytest.mark.parametrize("library", [gzip, bz2, lzma])
+def test_each_compression_is_told_by_its_content(tmp_path, library):
+    data = library.compress(b"a\nb\n")
+    assert lines(tmp_path, data) == ["a", "b"]
+    with pytest.raises(InputError, match="cut short"):
+        lines(tmp_path, data[:-5])
 
 
 def test_read_text_keeps_line_endings(tmp_path):
@@ -38,16 +54,16 @@ def test_western_text_is_read_with_a_note(text):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("Москва", "cp1251"), ("東京です", "shift_jis"), ("Wrocław", "cp1250"), ("café", "mac-roman")],
+    [("Москва", "cp1251"), ("東京です", "shift_jis"), ("Wrocław", "cp1250"), ("北京", "gbk")],
 )
 def test_other_encodings_have_to_be_named(text, encoding):
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding="):
         decode(text.encode(encoding), "f", None, Notes())
     assert decode(text.encode(encoding), "f", encoding, Notes()) == text
 
 
 def test_two_encodings_in_one_file_are_refused(tmp_path):
-    with pytest.raises(InputError, match=r"line 2.*--encoding"):
+    with pytest.raises(InputError, match=r"line 2.*encoding="):
         lines(tmp_path, "é\n".encode() + "é\n".encode("latin-1"))
 
 

@@ -7,7 +7,7 @@ import zipfile
 from hypothesis import strategies as st
 
 from blindner.data.notes import Notes
-from blindner.io.formats.blocks import Job
+from blindner.io.formats.blocks import ReadJob
 from blindner.io.options import ReadOptions
 
 EDITS = st.lists(
@@ -74,4 +74,4 @@ def counts(notes):
 def run(reader, path, **options):
     """A reader's documents, and how many notes of each kind it made."""
     notes = Notes()
-    return list(reader.read(Job(path, ReadOptions(**options), notes))), counts(notes)
+    return list(reader.read(ReadJob(path, ReadOptions(**options), notes))), counts(notes)

@@ -16,7 +16,7 @@ from ..offsets import Quoted, locate
 from ..options import ReadOptions
 from ..standoff import document_from_text
 from ..textio import read_text
-from .blocks import Job
+from .blocks import ReadJob
 from .delivery import files_ending, holds_only
 
 MENTION_TYPES = ("NAM", "NOM", "PRO")
@@ -42,7 +42,7 @@ def recognises(path: Path) -> bool:
     return path.name.endswith(_APF) or (path.suffix == _SGM and path.with_suffix(_APF).is_file())
 
 
-def read(job: Job) -> Iterator[Document]:
+def read(job: ReadJob) -> Iterator[Document]:
     """The documents of a pair or a folder. The genre's folder gives the domain."""
     path = job.path
     for name in job.options.ace_mentions:
@@ -74,7 +74,7 @@ def _final_files(folder: Path, notes: Notes) -> list[Path]:
     return files
 
 
-def _read_pair(apf: Path, job: Job) -> Document:
+def _read_pair(apf: Path, job: ReadJob) -> Document:
     name, options, notes = apf.name.removesuffix(_APF), job.options, job.notes
     sgm = apf.with_name(name + _SGM)
     for file, other in (apf, sgm), (sgm, apf):

@@ -27,7 +27,7 @@ _LOOKAHEAD = 2_000
 
 
 @dataclass(frozen=True)
-class Job:
+class ReadJob:
     """One file to read, and how.
 
     In a file of predictions the last tag column counts. `expects_b` says that the gold opens its
@@ -92,7 +92,7 @@ class Block:
     mark: Mark | None = None
 
 
-def assemble(blocks: Iterable[Block], job: Job) -> Iterator[Found]:
+def assemble(blocks: Iterable[Block], job: ReadJob) -> Iterator[Found]:
     """Labelled blocks are held until the file ends, since all of it decides the tag scheme."""
     blocks = iter(blocks)
     head = list(blocks if job.labelled else _lookahead(blocks))
@@ -105,7 +105,7 @@ def assemble(blocks: Iterable[Block], job: Job) -> Iterator[Found]:
                 "no-documents",
                 f"No document marks, so each run of {run} sentences counts as a document. Topics "
                 "and the bootstrap need documents: add -DOCSTART- lines or document ids, or set "
-                "--sentences-per-document.",
+                "`sentences_per_document=`.",
             )
     for mark, group in _grouped(chain(head, blocks), run, job):
         kept = [block for block in group if _drop_blanks(block, job)]
@@ -125,7 +125,7 @@ def _lookahead(blocks: Iterator[Block]) -> Iterator[Block]:
 
 
 def _grouped(
-    blocks: Iterable[Block], run: int | None, job: Job
+    blocks: Iterable[Block], run: int | None, job: ReadJob
 ) -> Iterator[tuple[Mark, list[Block]]]:
     mark, size = Mark(), 0
     group: list[Block] = []
@@ -145,7 +145,7 @@ def _grouped(
         yield mark, group
 
 
-def _decode(blocks: list[Block], job: Job) -> str | None:
+def _decode(blocks: list[Block], job: ReadJob) -> str | None:
     """Turns every block's tags into spans, and returns their scheme."""
     tagged = [block for block in blocks if block.tags]
     if not tagged:
@@ -168,7 +168,9 @@ def _decode(blocks: list[Block], job: Job) -> str | None:
     return scheme if with_entities else None
 
 
-def _note_ill_formed(block: Block, runs: list[Span], scheme: str, domain: str, job: Job) -> None:
+def _note_ill_formed(
+    block: Block, runs: list[Span], scheme: str, domain: str, job: ReadJob
+) -> None:
     start, end, _ = runs[0]
     shown = " ".join(block.tags[start : min(end, start + 4)])
     kind, outcome = (
@@ -184,7 +186,7 @@ def _prefixed(blocks: list[Block]) -> bool:
     return any(split_tag(tag)[0] for block in blocks[:1] for tag in block.tags)
 
 
-def _respell(blocks: list[Block], job: Job) -> None:
+def _respell(blocks: list[Block], job: ReadJob) -> None:
     def first_line(tag: str) -> int:
         return next(block.lines[block.tags.index(tag)] for block in blocks if tag in block.tags)
 
@@ -207,7 +209,7 @@ def _respell(blocks: list[Block], job: Job) -> None:
             block.tags = [spelt[tag] for tag in block.tags]
 
 
-def _drop_blanks(block: Block, job: Job, only_outside: bool = False) -> bool:
+def _drop_blanks(block: Block, job: ReadJob, only_outside: bool = False) -> bool:
     """Removes blank tokens and keeps spans on their words. Returns whether a token is left."""
     if all(map(str.strip, block.tokens)):
         return bool(block.tokens)
@@ -230,7 +232,7 @@ def _drop_blanks(block: Block, job: Job, only_outside: bool = False) -> bool:
     return bool(block.tokens)
 
 
-def without_blanks(sentence: Sentence, line: int, job: Job) -> Sentence | None:
+def without_blanks(sentence: Sentence, line: int, job: ReadJob) -> Sentence | None:
     """`sentence` without its blank tokens, or None if it has no others."""
     if all(map(str.strip, sentence.tokens)):
         return sentence
@@ -244,9 +246,12 @@ def without_blanks(sentence: Sentence, line: int, job: Job) -> Sentence | None:
     return replace(_sentence(block, job), offsets=offsets or None)
 
 
-def _sentence(block: Block, job: Job) -> Sentence:
+def _sentence(block: Block, job: ReadJob) -> Sentence:
     if len(block.tokens) > limits.LONG_SENTENCE:
         message = f"A sentence has {len(block.tokens):,} tokens. Are its blank lines missing?"
         job.note("long-sentence", message, block.lines[0])
     columns = {name: tuple(values) for name, values in block.columns.items()}
     return Sentence(tuple(block.tokens), tuple(block.spans), columns)
+
+
+Job = ReadJob

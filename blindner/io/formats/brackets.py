@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...data.document import Span
-from .blocks import Job
+from .blocks import ReadJob
 
 # What a bracket holds in a file without a `# global.Entity` line.
 DEFAULT_FIELDS: tuple[str, ...] = ("eid", "etype")
@@ -17,7 +17,7 @@ _ID_FIELDS = ("GRP", "eid")
 
 
 def mention_spans(
-    nodes: Sequence[tuple[int, str, bool]], fields: Sequence[str], job: Job
+    nodes: Sequence[tuple[int, str, bool]], fields: Sequence[str], job: ReadJob
 ) -> list[Span]:
     """The spans of one sentence. A node is its line, its brackets, and whether it is a word.
 
@@ -45,7 +45,7 @@ def mention_spans(
 
 
 def _mentions(
-    nodes: Sequence[tuple[int, str, bool]], fields: Sequence[str], job: Job
+    nodes: Sequence[tuple[int, str, bool]], fields: Sequence[str], job: ReadJob
 ) -> Iterator[tuple[int, int, dict[str, str], int]]:
     opened: dict[str, list[tuple[int, dict[str, str], int]]] = {}
     position = 0
@@ -73,7 +73,7 @@ def _mentions(
             raise job.error(f"{problem} Correct its brackets.", unclosed[0][2])
 
 
-def _core(minspan: str, start: int, end: int, line: int, job: Job) -> tuple[int, int]:
+def _core(minspan: str, start: int, end: int, line: int, job: ReadJob) -> tuple[int, int]:
     if not minspan:
         return start, end
     listed = minspan.split(",")

@@ -14,7 +14,7 @@ from ..offsets import Quoted, locate
 from ..options import ReadOptions
 from ..standoff import document_from_text
 from ..textio import read_lines, read_text
-from .blocks import Job
+from .blocks import ReadJob
 
 _RANGE = r"[0-9]{1,12} +[0-9]{1,12}"
 _SPAN = re.compile(
@@ -31,7 +31,7 @@ def recognises(path: Path) -> bool:
     return path.suffix == ".ann" or (path.suffix == ".txt" and path.with_suffix(".ann").is_file())
 
 
-def read(job: Job) -> Iterator[Document]:
+def read(job: ReadJob) -> Iterator[Document]:
     """The document of one pair, or those of a folder's pairs in the order of their names."""
     path, notes = job.path, job.notes
     if not path.is_dir():
@@ -45,7 +45,7 @@ def read(job: Job) -> Iterator[Document]:
             notes.add("left-out", f"{file.name} has no .ann file and was left out.", path)
 
 
-def _read_pair(ann: Path, job: Job) -> Document:
+def _read_pair(ann: Path, job: ReadJob) -> Document:
     txt, options, notes = ann.with_suffix(".txt"), job.options, job.notes
     for file, other in (ann, txt), (txt, ann):
         if not file.is_file():

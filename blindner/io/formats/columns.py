@@ -11,7 +11,7 @@ from ...data.splits import split_named
 from ...errors import InputError
 from .. import limits
 from ..textio import Line
-from .blocks import Block, Found, Job, Mark, assemble
+from .blocks import Block, Found, Mark, ReadJob, assemble
 from .paired import one_side
 from .roles import FEATURES, Roles, find_roles
 from .rows import DOCSTART, NEWDOC, Dialect, Row, find_dialect, split_rows
@@ -22,7 +22,7 @@ SAMPLE_LINES = 1_000
 _GROUPING = ("sentence", "document", "domain", "split", "index")
 
 
-def recognise(head: Sequence[Line], job: Job) -> str | None:
+def recognise(head: Sequence[Line], job: ReadJob) -> str | None:
     """ "conll" or "csv", or None if `head` is not the top of a file with a token on each row."""
     dialect = find_dialect(head)
     options = replace(job.options, tag_column=None, pos_column=None, cluster_column=None)
@@ -57,7 +57,7 @@ def recognise(head: Sequence[Line], job: Job) -> str | None:
     return ("csv" if dialect.is_csv else "conll") if fits else None
 
 
-def read(lines: Iterable[Line], job: Job) -> Iterator[Found]:
+def read(lines: Iterable[Line], job: ReadJob) -> Iterator[Found]:
     lines = iter(lines)
     head = list(islice(lines, SAMPLE_LINES))
     dialect = find_dialect(head, as_csv=job.options.format == "csv")
@@ -77,20 +77,20 @@ def read(lines: Iterable[Line], job: Job) -> Iterator[Found]:
     yield from assemble(_Parser(dialect, roles, job).blocks(_body(rows, sample, roles, job)), job)
 
 
-def _check_tag_column(sample: Sequence[Row], roles: Roles, job: Job) -> None:
+def _check_tag_column(sample: Sequence[Row], roles: Roles, job: ReadJob) -> None:
     if "tag" not in roles.columns:
         raise job.error(
             "No column holds entity tags such as B-PER and O. Give each token a line, with a tab "
-            "and its tag after it, or set --tag-column or --input-format.",
+            "and its tag after it, or set `tag_column=` or `format=`.",
             next((number for number, cells in sample if cells), None),
         )
     if roles.rivals:
         others = " and ".join(str(i + 1) for i in roles.rivals)
         message = f"The tags are read from column {roles.columns['tag'] + 1}, and those in column"
-        job.note("tag-columns", f"{message} {others} are not. Choose with --tag-column.")
+        job.note("tag-columns", f"{message} {others} are not. Choose with `tag_column=`.")
 
 
-def _body(rows: Iterable[Row], sample: Sequence[Row], roles: Roles, job: Job) -> Iterable[Row]:
+def _body(rows: Iterable[Row], sample: Sequence[Row], roles: Roles, job: ReadJob) -> Iterable[Row]:
     """The rows without a title or a header, which files that were joined have more than once."""
     header, end = roles.header, roles.header_line
     if not header and (tag := roles.columns.get("tag")) is not None:
@@ -117,7 +117,7 @@ def _body(rows: Iterable[Row], sample: Sequence[Row], roles: Roles, job: Job) ->
 class _Parser:
     """Gathers rows into sentences."""
 
-    def __init__(self, dialect: Dialect, roles: Roles, job: Job) -> None:
+    def __init__(self, dialect: Dialect, roles: Roles, job: ReadJob) -> None:
         self.dialect, self.roles, self.job = dialect, roles, job
         self.token = roles.columns["token"]
         self.tag = roles.columns.get("tag")

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from ...data.schemes import OUTSIDE
 from .. import limits
 from ..textio import Line
-from .blocks import Block, Found, Job, Mark, assemble
+from .blocks import Block, Found, Mark, ReadJob, assemble
 from .brackets import DEFAULT_FIELDS, mention_spans
 from .roles import FEATURES, column_index, named, tag_columns
 from .rows import GLOBAL_COLUMNS, NEWDOC, Row
@@ -40,11 +40,11 @@ def _is_head(cell: str) -> bool:
     return cell == "_" or cell.isdigit()
 
 
-def read(lines: Iterable[Line], job: Job) -> Iterator[Found]:
+def read(lines: Iterable[Line], job: ReadJob) -> Iterator[Found]:
     return assemble(_blocks(_sentences(lines, job), job), job)
 
 
-def _sentences(lines: Iterable[Line], job: Job) -> Iterator[_Sentence]:
+def _sentences(lines: Iterable[Line], job: ReadJob) -> Iterator[_Sentence]:
     sentence = _Sentence()
     longest = None if job.labelled else limits.MAX_STREAMED_SENTENCE
     for number, text in chain(lines, [(0, "")]):
@@ -62,7 +62,7 @@ def _sentences(lines: Iterable[Line], job: Job) -> Iterator[_Sentence]:
             sentence.rows.append((number, cells if "\t" in text else list(filter(None, cells))))
 
 
-def _blocks(sentences: Iterator[_Sentence], job: Job) -> Iterator[Block]:
+def _blocks(sentences: Iterator[_Sentence], job: ReadJob) -> Iterator[Block]:
     head = list(sentences if job.labelled else islice(sentences, 1))
     if not head:
         return
@@ -98,7 +98,7 @@ def _blocks(sentences: Iterator[_Sentence], job: Job) -> Iterator[Block]:
         yield block
 
 
-def _columns(names: list[str], head: list[_Sentence], job: Job) -> dict[str, int]:
+def _columns(names: list[str], head: list[_Sentence], job: ReadJob) -> dict[str, int]:
     columns = {}
     for role in ("token", *FEATURES):
         if (choice := getattr(job.options, f"{role}_column")) is not None:
@@ -108,20 +108,20 @@ def _columns(names: list[str], head: list[_Sentence], job: Job) -> dict[str, int
             if filled:
                 columns[role] = filled[0]
     if "token" not in columns:
-        raise job.error("global.columns names no FORM. Name the tokens with --token-column.", 1)
+        raise job.error("global.columns names no FORM. Name the tokens with `token_column=`.", 1)
     for role in set(FEATURES).intersection(columns):
         if are_tags(_values(head, columns[role])):
             if getattr(job.options, f"{role}_column") is not None:
-                raise job.error(f"--{role}-column names a column of entity tags. Name another.")
+                raise job.error(f"`{role}_column=` names a column of entity tags. Name another.")
             del columns[role]
     return columns
 
 
-def _is_the_tag(role: str, names: list[str], job: Job) -> bool:
+def _is_the_tag(role: str, names: list[str], job: ReadJob) -> bool:
     """A model that learns parts of speech must be given neither kind of them as a feature."""
     choice = str(job.options.tag_column).lower()
     ways = ((names[i].lower(), str(i + 1), str(i - len(names))) for i in named(role, names))
-    return any(choice in own for own in ways)
+    return any(choice in spellings for spellings in ways)
 
 
 def _values(sentences: Iterable[_Sentence], column: int) -> list[str]:
@@ -136,7 +136,7 @@ class _TagFinder:
     """Knows where a file keeps its entities: in `column`, or under `key` in that column."""
 
     def __init__(
-        self, names: list[str], taken: dict[str, int], sentences: list[_Sentence], job: Job
+        self, names: list[str], taken: dict[str, int], sentences: list[_Sentence], job: ReadJob
     ) -> None:
         self.job, self.fields = job, DEFAULT_FIELDS
         self.column: int | None = None
@@ -164,7 +164,7 @@ class _TagFinder:
                 self.column, self.key = misc, choices[0]
             else:
                 job.note(
-                    "no-tags", "No column and no key in MISC holds entities; see --tag-column."
+                    "no-tags", "No column and no key in MISC holds entities; see `tag_column=`."
                 )
         if self.key is None and self.column in taken.values():
             raise job.error("One column is given two roles. Check the options that name columns.")

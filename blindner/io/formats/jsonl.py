@@ -15,7 +15,7 @@ from ...data.splits import split_named
 from ...errors import BlindnerError, InputError
 from ..standoff import document_from_text
 from ..textio import Line
-from .blocks import Block, Found, Job, Mark, assemble, without_blanks
+from .blocks import Block, Found, Mark, ReadJob, assemble, without_blanks
 from .records import Record, read_records
 from .roles import FEATURES, named
 from .rows import DOCSTART
@@ -31,7 +31,7 @@ _SPAN_FIELDS = (
 )
 
 
-class _OwnSentence(msgspec.Struct):
+class _NativeSentence(msgspec.Struct):
     tokens: list[str]
     spans: list[tuple[int, int, str]] | None = None
     columns: dict[str, list[str]] = {}
@@ -47,20 +47,20 @@ def recognises(head: Sequence[Line]) -> bool:
     return is_json(head) and any(_KEYS.search(text) for _, text in head)
 
 
-def read(lines: Iterable[Line], job: Job) -> Iterator[Found]:
+def read(lines: Iterable[Line], job: ReadJob) -> Iterator[Found]:
     records = read_records(lines, job)
     if (first := next(records, None)) is None:
         return
     records = chain([first], records)
     if "sentences" in first[1]:
-        yield from filter(None, (_own(record, line, job) for line, record in records))
+        yield from filter(None, (_native(record, line, job) for line, record in records))
     elif _is_token_list(first[1], job):
         yield from assemble(_blocks(records, job), job)
     else:
         yield from _texts(records, job)
 
 
-def _key(record: Record, role: str, job: Job) -> str | None:
+def _key(record: Record, role: str, job: ReadJob) -> str | None:
     """The key of the list that has `role`."""
     choice = getattr(job.options, f"{role}_column")
     if choice is not None:
@@ -72,7 +72,7 @@ def _key(record: Record, role: str, job: Job) -> str | None:
     return found[0] if found else None
 
 
-def _is_token_list(record: Record, job: Job) -> bool:
+def _is_token_list(record: Record, job: ReadJob) -> bool:
     tokens = record.get(_key(record, "token", job) or "")
     if not isinstance(tokens, list) or any(isinstance(token, dict) for token in tokens):
         return False
@@ -81,7 +81,7 @@ def _is_token_list(record: Record, job: Job) -> bool:
     return has_tags or not isinstance(record.get("text"), str)
 
 
-def _mark(record: Record, id_key: str | None, line: int, job: Job) -> Mark:
+def _mark(record: Record, id_key: str | None, line: int, job: ReadJob) -> Mark:
     def text(key: str | None) -> str:
         value = record.get(key or "")
         if isinstance(value, list | dict):
@@ -94,12 +94,12 @@ def _mark(record: Record, id_key: str | None, line: int, job: Job) -> Mark:
     return Mark(text(id_key), text("domain") or None, split)
 
 
-def _own(record: Record, line: int, job: Job) -> Found | None:
+def _native(record: Record, line: int, job: ReadJob) -> Found | None:
     try:
-        given = msgspec.convert(record.get("sentences"), list[_OwnSentence])
+        given = msgspec.convert(record.get("sentences"), list[_NativeSentence])
         if job.labelled and any(sentence.spans is None for sentence in given):
             raise BlindnerError('A sentence has no "spans". Write "spans": [] for no entities.')
-        sentences = [_own_sentence(sentence, line, job) for sentence in given if sentence.tokens]
+        sentences = [_native_sentence(sentence, line, job) for sentence in given if sentence.tokens]
     except msgspec.ValidationError as error:
         layout = '[{"tokens": ["Oslo"], "spans": [[0, 1, "LOC"]]}]'
         raise job.error(f'"sentences" has to look like {layout}: {error}.', line) from None
@@ -117,7 +117,7 @@ def _own(record: Record, line: int, job: Job) -> Found | None:
     return Found(document, job.path, [[line] * len(s.tokens) for s in kept]) if kept else None
 
 
-def _own_sentence(given: _OwnSentence, line: int, job: Job) -> Sentence | None:
+def _native_sentence(given: _NativeSentence, line: int, job: ReadJob) -> Sentence | None:
     spans = tuple(Span(*span) for span in given.spans or () if job.labelled)
     if any(not span.type.strip() or span.type == "O" for span in spans):
         raise BlindnerError("A span needs a type other than O.")
@@ -128,7 +128,7 @@ def _own_sentence(given: _OwnSentence, line: int, job: Job) -> Sentence | None:
     return without_blanks(Sentence(tuple(given.tokens), spans, columns, offsets), line, job)
 
 
-def _blocks(records: Iterable[tuple[int, Record]], job: Job) -> Iterator[Block]:
+def _blocks(records: Iterable[tuple[int, Record]], job: ReadJob) -> Iterator[Block]:
     previous, opened = Mark(), False
     layout: list[tuple[str, type]] = []
     for line, record in records:
@@ -159,13 +159,13 @@ def _blocks(records: Iterable[tuple[int, Record]], job: Job) -> Iterator[Block]:
 
 
 def _strings(
-    record: Record, key: str | None, role: str, line: int, job: Job, count: int | None = None
+    record: Record, key: str | None, role: str, line: int, job: ReadJob, count: int | None = None
 ) -> list[str]:
     values = record.get(key or "")
     if not isinstance(values, list) or not {str, int}.issuperset(map(type, values)):
         raise job.error(
             f"There is no list of {role}s as strings or whole numbers. The keys are "
-            f"{', '.join(list(record)[:20])}: name the right one with --{role}-column.",
+            f"{', '.join(list(record)[:20])}: name the right one with `{role}_column=`.",
             line,
         )
     if count is not None and len(values) != count:
@@ -174,7 +174,7 @@ def _strings(
     return list(map(str, values))
 
 
-def _texts(records: Iterable[tuple[int, Record]], job: Job) -> Iterator[Found]:
+def _texts(records: Iterable[tuple[int, Record]], job: ReadJob) -> Iterator[Found]:
     annotated, first = False, None
     for line, record in records:
         first = first or line
@@ -182,7 +182,7 @@ def _texts(records: Iterable[tuple[int, Record]], job: Job) -> Iterator[Found]:
         if not isinstance(text, str):
             keys = ", ".join(list(record)[:20]) or "none"
             problem = f'There are no "sentences", "tokens" or "text". The keys are: {keys}.'
-            flag = "--token-column" if job.labelled else "--text-column or --token-column"
+            flag = "`token_column=`" if job.labelled else "`text_column=` or `token_column=`"
             raise job.error(f"{problem} Name the right one with {flag}.", line)
         if job.labelled and record.get("answer") in ("reject", "ignore"):
             job.note("rejected", "An example that was rejected or ignored was left out.", line)
@@ -212,13 +212,13 @@ def _texts(records: Iterable[tuple[int, Record]], job: Job) -> Iterator[Found]:
     if job.labelled and not annotated:
         raise InputError(
             f"No record has entities under any of {', '.join(_SPAN_KEYS)}. "
-            "Name their key with --tag-column.",
+            "Name their key with `tag_column=`.",
             job.path,
             first,
         )
 
 
-def _span(given: Any, line: int, job: Job) -> tuple[int, int, str]:
+def _span(given: Any, line: int, job: ReadJob) -> tuple[int, int, str]:
     fields = given
     if isinstance(given, dict):
         fields = [next((given[key] for key in keys if key in given), None) for keys in _SPAN_FIELDS]
@@ -237,7 +237,7 @@ class _Token(msgspec.Struct):
     end: int
 
 
-def _token_ranges(given: Any, line: int, job: Job) -> list[tuple[int, int]] | None:
+def _token_ranges(given: Any, line: int, job: ReadJob) -> list[tuple[int, int]] | None:
     """Prodigy's own tokens, so that the text is cut as it was annotated."""
     if not isinstance(given, list) or not given or not isinstance(given[0], dict):
         return None

@@ -13,7 +13,7 @@ from ...data.notes import Notes
 from ...errors import InputError
 from ..options import ReadOptions
 from ..textio import read_lines
-from .blocks import Job
+from .blocks import ReadJob
 from .delivery import files_ending, holds_only
 
 _ENDINGS = ("gold_conll", "gold_conll.gz")
@@ -34,7 +34,7 @@ def recognises(path: Path) -> bool:
     return holds_only(path, _ENDINGS) if path.is_dir() else path.name.endswith(_ENDINGS)
 
 
-def read(job: Job) -> Iterator[Document]:
+def read(job: ReadJob) -> Iterator[Document]:
     """The documents, each with all its parts. The id gives the domain, the folder the split."""
     path, options, notes = job.path, job.options, job.notes
     seen = set()
@@ -49,7 +49,7 @@ def read(job: Job) -> Iterator[Document]:
                 notes.add(
                     "unannotated",
                     f"{document.id} has no entity, so it counts as not annotated and was left "
-                    "out; --keep-unannotated keeps such files.",
+                    "out; `keep_unannotated=True` keeps such files.",
                     path,
                 )
             seen.add(document.id)
@@ -97,7 +97,7 @@ def _blocks(file: Path, options: ReadOptions, notes: Notes) -> Iterator[list[_Ro
         if is_row and len(cells) < _FEWEST_COLUMNS:
             raise InputError(
                 f"This row has {len(cells)} columns, and CoNLL-2012 has at least "
-                f"{_FEWEST_COLUMNS}. Restore the file, or name its format with --input-format.",
+                f"{_FEWEST_COLUMNS}. Restore the file, or name its format with `format=`.",
                 file,
                 number,
             )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .blocks import Job
+from .blocks import ReadJob
 from .roles import Roles, find_roles, holds_entities, simplified
 from .rows import Row
 
@@ -15,7 +15,7 @@ NOT_PAIRED = (
 )
 
 
-def one_side(sample: Sequence[Row], job: Job) -> Job:
+def one_side(sample: Sequence[Row], job: ReadJob) -> ReadJob:
     """`job` with the columns named that give its side of the pair.
 
     The last two columns of tags are gold and predicted, unless a header or an option names either.

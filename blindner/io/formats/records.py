@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import limits
 from ..textio import Line
-from .blocks import Job
+from .blocks import ReadJob
 
 Record = dict[str, Any]
 
@@ -17,7 +17,7 @@ _GAP = re.compile(r"[\s,]*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def read_records(lines: Iterable[Line], job: Job) -> Iterator[tuple[int, Record]]:
+def read_records(lines: Iterable[Line], job: ReadJob) -> Iterator[tuple[int, Record]]:
     """Each object with the line on which it starts. Only JSON Lines is streamed."""
     lines = iter(lines)
     first = True
@@ -32,7 +32,7 @@ def read_records(lines: Iterable[Line], job: Job) -> Iterator[tuple[int, Record]
         first = False
 
 
-def _rest(first: str, lines: Iterator[Line], job: Job) -> str:
+def _rest(first: str, lines: Iterator[Line], job: ReadJob) -> str:
     parts, size = [first], 0
     for _, text in lines:
         parts.append(text)
@@ -42,7 +42,7 @@ def _rest(first: str, lines: Iterator[Line], job: Job) -> str:
     return "\n".join(parts).rstrip()
 
 
-def _values(text: str, line: int, job: Job) -> Iterator[tuple[int, Record]]:
+def _values(text: str, line: int, job: ReadJob) -> Iterator[tuple[int, Record]]:
     first_line, position, counted = line, 0, 0
     if text[0] == "[":
         if not text.endswith("]"):

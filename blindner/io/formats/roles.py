@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from ...data.schemes import OUTSIDE, split_tag
 from .. import limits
-from .blocks import Job
+from .blocks import ReadJob
 from .rows import DOCSTART, GLOBAL_COLUMNS, Row
 from .tags import PLACEHOLDERS, is_marked, is_number
 
@@ -60,7 +60,7 @@ def named(role: str, names: Sequence[str]) -> list[int]:
     return [simple.index(name) for name in NAMES[role].split() if name in simple]
 
 
-def find_roles(rows: Sequence[Row], job: Job) -> Roles:
+def find_roles(rows: Sequence[Row], job: ReadJob) -> Roles:
     """The roles that `rows`, from the top of a file, bear out. "tag" may be missing."""
     roles = _with_header(rows, job)
     body = [
@@ -87,7 +87,7 @@ def find_roles(rows: Sequence[Row], job: Job) -> Roles:
     unnamed = set(range(roles.width)).difference(columns.values(), named("tag", roles.header))
     if roles.header and "token" not in columns and not unnamed:
         problem = f"None of the columns {', '.join(roles.header)} holds the tokens."
-        raise job.error(f"{problem} Name it with --token-column.", roles.header_line)
+        raise job.error(f"{problem} Name it with `token_column=`.", roles.header_line)
     _by_values(table, roles, job)
     tokens = [cells[columns["token"]] for cells in body if columns["token"] < len(cells)]
     roles.padded = sum(token != token.strip(" ") for token in tokens) > 0.5 * len(tokens)
@@ -95,19 +95,21 @@ def find_roles(rows: Sequence[Row], job: Job) -> Roles:
     return roles
 
 
-def column_index(choice: int | str, role: str, header: Sequence[str], width: int, job: Job) -> int:
+def column_index(
+    choice: int | str, role: str, header: Sequence[str], width: int, job: ReadJob
+) -> int:
     if isinstance(choice, int):
         if abs(choice) <= width:
             return choice - 1 if choice > 0 else width + choice
-        raise job.error(f"--{role}-column is {choice}, but the rows have {width} columns.")
+        raise job.error(f"`{role}_column=` is {choice}, but the rows have {width} columns.")
     names = [name.strip().lower() for name in header]
     if choice.lower() not in names:
         have = f"the header has: {', '.join(header)}" if header else "there is no header row"
-        raise job.error(f"--{role}-column is {choice!r}, but {have}.")
+        raise job.error(f"`{role}_column=` is {choice!r}, but {have}.")
     return names.index(choice.lower())
 
 
-def _with_header(rows: Sequence[Row], job: Job) -> Roles:
+def _with_header(rows: Sequence[Row], job: ReadJob) -> Roles:
     options = job.options
     given = {options.token_column, options.tag_column, options.pos_column, options.cluster_column}
     filled = [(number, cells) for number, cells in rows if cells and cells != [DOCSTART]]
@@ -131,7 +133,7 @@ def _is_header(cells: Sequence[str], roles: set[str]) -> bool:
     return "tag" in roles or not _PARTS_OF_SPEECH.intersection(cells) - {"POS", "#"}
 
 
-def _by_values(table: list[list[str]], roles: Roles, job: Job) -> None:
+def _by_values(table: list[list[str]], roles: Roles, job: ReadJob) -> None:
     columns = roles.columns
 
     def free() -> list[int]:
@@ -180,7 +182,7 @@ def _token_column(table: list[list[str]], free: list[int], needs_tags: bool) -> 
     return others[-1] if others else free[0]
 
 
-def tag_columns(table: dict[int, list[str]], header: Sequence[str], job: Job) -> list[int]:
+def tag_columns(table: dict[int, list[str]], header: Sequence[str], job: ReadJob) -> list[int]:
     """The columns that may hold entity tags, the one to read first."""
     counts = {i: Counter(values) for i, values in table.items()}
     chunks = [i for i in table if _is_chunks(counts[i])]
@@ -254,7 +256,7 @@ def _counts_tokens(values: list[str]) -> bool:
     return rising >= 0.4 * len(steps) and all(b == a + 1 or b in (0, 1) for a, b in steps)
 
 
-def _guard_features(table: list[list[str]], roles: Roles, job: Job) -> None:
+def _guard_features(table: list[list[str]], roles: Roles, job: ReadJob) -> None:
     """A model that is given the answers as a feature scores well and means nothing."""
     for role in FEATURES:
         if (i := roles.columns.get(role)) is None:
@@ -264,6 +266,6 @@ def _guard_features(table: list[list[str]], roles: Roles, job: Job) -> None:
         prefixed = any(split_tag(value)[0] for value in counts) or counts[OUTSIDE]
         if same or (prefixed and _is_tags(counts) and not _is_chunks(counts)):
             if getattr(job.options, f"{role}_column") is not None:
-                raise job.error(f"--{role}-column names a column of entity tags. Name another.")
+                raise job.error(f"`{role}_column=` names a column of entity tags. Name another.")
             job.note("tags-as-feature", f"The {role} column holds entity tags and is not used.")
             del roles.columns[role]

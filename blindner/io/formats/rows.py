@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from .. import limits
 from ..textio import Line
-from .blocks import Job
+from .blocks import ReadJob
 from .tags import is_marked
 
 Row = tuple[int, list[str]]
@@ -83,7 +83,7 @@ def _is_docstart(text: str) -> bool:
     return _DOCSTART.match(text) is not None
 
 
-def split_rows(lines: Iterable[Line], dialect: Dialect, job: Job) -> Iterator[Row]:
+def split_rows(lines: Iterable[Line], dialect: Dialect, job: ReadJob) -> Iterator[Row]:
     """Each line's cells; a blank line has none, and a comment is one cell."""
     if dialect.quoted:
         yield from _quoted_rows(lines, dialect.separator, job)
@@ -110,7 +110,7 @@ def _remark(text: str) -> bool:
     return text[1] == " " or not is_marked(last)
 
 
-def _quoted_rows(lines: Iterable[Line], separator: str, job: Job) -> Iterator[Row]:
+def _quoted_rows(lines: Iterable[Line], separator: str, job: ReadJob) -> Iterator[Row]:
     lines, width = iter(lines), 2
     for number, text in lines:
         if _is_docstart(text):
@@ -130,7 +130,9 @@ def _quoted_rows(lines: Iterable[Line], separator: str, job: Job) -> Iterator[Ro
                 yield number, []
 
 
-def _unquoted(text: str, more: Iterator[Line], separator: str, number: int, job: Job) -> list[str]:
+def _unquoted(
+    text: str, more: Iterator[Line], separator: str, number: int, job: ReadJob
+) -> list[str]:
     """A quoted cell may hold line breaks, but one left open must not swallow the rows after it."""
     following = (line + "\n" for _, line in islice(more, _BREAKS_IN_A_CELL))
     lines = chain([text + "\n"], following)

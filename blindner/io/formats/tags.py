@@ -65,10 +65,10 @@ def _named(tag: str, names: tuple[str, ...]) -> str:
         raise TagError(
             tag,
             f"The tag {name} is a number. If it stands for O, write the letter. Otherwise name "
-            "the tags in order from 0, as in --tag-names O,B-PER,I-PER.",
+            'the tags in order from 0, as in `tag_names=["O", "B-PER", "I-PER"]`.',
         )
     if not 0 <= int(name) < len(names):
-        raise TagError(tag, f"--tag-names names the tags 0 to {len(names) - 1}, but not {name}.")
+        raise TagError(tag, f"`tag_names=` names the tags 0 to {len(names) - 1}, but not {name}.")
     return names[int(name)]
 
 
@@ -94,5 +94,5 @@ def _refuse_mixture(tags: Counter[str], spelt: dict[str, str]) -> None:
         raise TagError(
             bare[0],
             f"{bare[0][:40]!r} is not a tag like the file's others, such as {prefixed[0]!r} and "
-            "'O'. Correct it, or name the right column with --tag-column.",
+            "'O'. Correct it, or name the right column with `tag_column=`.",
         )

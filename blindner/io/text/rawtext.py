@@ -13,7 +13,7 @@ import regex
 from ...data.notes import Notes
 from ...errors import InputError
 from .. import limits
-from ..formats.blocks import Job
+from ..formats.blocks import ReadJob
 from ..formats.records import read_records
 from ..markup import TAG
 from ..options import ReadOptions
@@ -72,15 +72,15 @@ def line_texts(file: TextFile, pieces: Iterable[str]) -> Iterator[RawText]:
 
 def json_texts(file: TextFile, pieces: Iterable[str], key: str, notes: Notes) -> Iterator[RawText]:
     """A document for each record, from its `key`, under its own id if it has one."""
-    job = Job(file.path, ReadOptions(), notes, labelled=False)
+    job = ReadJob(file.path, ReadOptions(), notes, labelled=False)
     for number, record in read_records(split_lines(pieces, file.path), job):
         if not isinstance(record.get(key, 0), str | None):
             keys = ", ".join(islice(record, 10))[:200]
             problem = f"This record needs its text as a string under {key!r}. It has: {keys}."
             raise InputError(problem, file.path, number)
-        own = record.get("id")
-        has_id = isinstance(own, str | int) and own != ""
-        yield RawText(str(own) if has_id else f"{file.name}:{number}", record[key] or "")
+        given = record.get("id")
+        has_id = isinstance(given, str | int) and given != ""
+        yield RawText(str(given) if has_id else f"{file.name}:{number}", record[key] or "")
 
 
 def stories(file: TextFile, pieces: Iterable[str], root: Path, notes: Notes) -> Iterator[RawText]:

@@ -22,7 +22,7 @@ from .textkinds import Kind, document_files, is_json, kind_of, matches, may_be_p
 
 
 @dataclass(frozen=True)
-class Source:
+class TextSource:
     """A file, folder or archive, and how to cut it into documents.
 
     A file of plain text is one document, or with `per_line` one a line. With `plain`, a file is
@@ -39,7 +39,7 @@ class Source:
     def read(self, notes: Notes) -> Iterator[RawText | Document]:
         path = self.path
         if path != STDIN and not os.path.exists(path):  # noqa: PTH110 (the name may be too long)
-            hint = " Text itself goes on standard input." * (" " in path.name)
+            hint = " Text itself goes on standard input." if " " in path.name else ""
             raise InputError(f"There is no such file or folder. Check the name.{hint}", path)
         if self.options.format not in (None, "text", "jsonl", "csv") or self._is_delivery():
             documents = self._tokenized(path, notes)
@@ -143,8 +143,11 @@ class Source:
         told = self.options.format or self.options.token_column or self.options.tag_column
         if not told and may_be_prose(file, head):
             message = "Read as columns, with one token on each line. To tag it as raw text, add"
-            notes.add("read-as-columns", f"{message} --input-format text.", file.path)
+            notes.add("read-as-columns", f'{message} `format="text"`.', file.path)
 
     def _tokenized(self, path: Path, notes: Notes) -> Iterator[Document]:
         options = replace(self.options, keep_unannotated=True)
         return read_documents(path, options, notes, labelled=False)
+
+
+Source = TextSource

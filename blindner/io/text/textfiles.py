@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import bz2
 import lzma
 import os
 import tarfile
@@ -14,22 +13,18 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from ...data.notes import Notes
 from ...errors import InputError
 from .. import limits
 from ..decoding import decode_chunks
-from ..textio import byte_chunks, gunzip
+from ..textio import byte_chunks, decompressed
 
 _CHUNK = 1 << 16
 # So many characters are enough to tell what a file holds.
 HEAD = 1 << 14
 _ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
-_DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
 _DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError),
     *(RuntimeError, ValueError, OverflowError),  # encrypted, an unknown method, a wild header
@@ -103,13 +98,6 @@ def _archive_kind(path: Path) -> str | None:
     start = next(byte_chunks(path), b"")
     if start.startswith(_ZIP_MARKS):
         return "zip"
-    for mark, decompress in _DECOMPRESSORS.items():
-        if start.startswith(mark):
-            try:
-                with decompress(path) as stream:
-                    start = stream.read(tarfile.BLOCKSIZE)
-            except _DAMAGE:
-                return None
     return "tar" if start[257:263] in (b"ustar\0", b"ustar ") else None
 
 
@@ -141,7 +129,7 @@ class _Archive:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.limit = max(limits.FREE_EXPANSION, limits.MAX_EXPANSION * path.stat().st_size)
+        self.limit = limits.most_expanded(path.stat().st_size)
         self.given = 0
 
     @contextmanager
@@ -186,23 +174,13 @@ class _Archive:
                     yield chunk
 
         def content() -> Iterator[bytes]:
-            chunks = stored()
-            start = next(chunks, b"")
-            chunks = chain([start], chunks)
-            try:
-                for chunk in gunzip(chunks, path) if start.startswith(b"\x1f\x8b") else chunks:
-                    self.given += len(chunk)
-                    self._check(self.given)
-                    yield chunk
-            except _DAMAGE:
-                raise InputError("The gzip data is damaged or cut short.", path) from None
+            for chunk in decompressed(stored(), path):
+                self.given += len(chunk)
+                self._check(self.given)
+                yield chunk
 
         return TextFile(name, path, content)
 
     def _check(self, size: int) -> None:
         if size > self.limit:
-            raise ArchiveError(
-                f"It expands to over {limits.MAX_EXPANSION} times its size, the limit. "
-                "If you trust it, unpack it first.",
-                self.path,
-            )
+            raise ArchiveError(f"{limits.EXPANDS} If you trust it, unpack it first.", self.path)

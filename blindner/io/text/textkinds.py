@@ -13,7 +13,7 @@ from typing import Literal
 from ...data.notes import Notes
 from ...errors import InputError
 from ..formats import columns, conllu
-from ..formats.blocks import Job
+from ..formats.blocks import ReadJob
 from ..options import ReadOptions
 from ..textio import split_lines
 from .textfiles import HEAD, TextFile
@@ -54,7 +54,7 @@ def kind_of(file: TextFile, head: str) -> Kind:
     if is_table or _may_be_rows(start):
         lines = list(islice(split_lines([head], file.path), columns.SAMPLE_LINES))
         whole = lines[:-1] if len(head) == HEAD else lines
-        job = Job(file.path, ReadOptions(), Notes(), labelled=False)
+        job = ReadJob(file.path, ReadOptions(), Notes(), labelled=False)
         if whole and (conllu.recognises(whole) or columns.recognise(whole, job)):
             return "tokens"
     return "table" if is_table else "text"
@@ -134,15 +134,15 @@ def matches(name: str, glob: str) -> bool:
 
 def _loose(files: Sequence[TextFile]) -> set[str]:
     folders = [file.name.rpartition("/")[0] for file in files]
-    own = Counter(folders)
+    directly_in = Counter(folders)
     beneath: Counter[str] = Counter()
-    for folder, count in own.items():
+    for folder, count in directly_in.items():
         for ancestor in _ancestors(folder):
             beneath[ancestor] += count
     return {
         file.name
         for file, folder in zip(files, folders, strict=True)
-        if own[folder] <= _LOOSE_SHARE * beneath[folder]
+        if directly_in[folder] <= _LOOSE_SHARE * beneath[folder]
     }
 
 

@@ -16,7 +16,7 @@ from ...errors import BlindnerError, InputError
 from ..markup import unescape
 from ..options import ReadOptions
 from .rawtext import RawText
-from .sources import Source
+from .sources import TextSource
 from .textfiles import is_collection
 
 
@@ -69,7 +69,7 @@ class ExternalText:
         options = ReadOptions(encoding=self.encoding, tokenizer=self.tokenizer)
         per_line = not is_collection(self.path)
         empty = True
-        for item in Source(self.path, options, per_line, include=self.include).read(notes):
+        for item in TextSource(self.path, options, per_line, include=self.include).read(notes):
             if isinstance(item, RawText):
                 item = item._replace(text=unescape(item.text))
             if has_tokens(item.text) if isinstance(item, RawText) else item.sentences:

@@ -177,7 +177,7 @@ def test_entity_tags_never_become_a_feature(tmp_path):
         ("the\tDT\ncat\tNN\n", {}, "No column holds entity tags"),
         ("Plain text is no corpus.\n", {}, "No column holds entity tags"),
         ("text,labels\nOslo is warm,B-LOC O O\n", {}, "several tags"),
-        ("Oslo\t5\nis\t0\n", {}, "--tag-names"),
+        ("Oslo\t5\nis\t0\n", {}, "tag_names="),
         (CLEAN, {"tag_column": 3}, "the rows have 2 columns"),
         (CLEAN, {"tag_column": "ner"}, "no header row"),
         ("\n\n", {}, "no sentences"),

@@ -47,7 +47,7 @@ def test_each_export(tmp_path, name, dump):
 
 def test_numbered_tags_need_their_names(tmp_path):
     text = lines({"tokens": TOKENS, "pos_tags": [7, 8, 7, 7], "ner_tags": [1, 0, 2, 3]})
-    with pytest.raises(InputError, match=r"line 1.*--tag-names"):
+    with pytest.raises(InputError, match=r"line 1.*tag_names="):
         read(tmp_path, text)
     with pytest.raises(InputError, match="0 to 1, but not 2"):
         read(tmp_path, text, tag_names=["O", "B-PER"])
@@ -94,10 +94,10 @@ def test_a_blank_token_does_not_move_spans(tmp_path):
         ("own", '{"sentences": [], "split": "holdout"}', "A split is"),
         ("own", r'{"sentences": [{"tokens": ["\ud83d"], "spans": []}]}', "half of a character"),
         ("hugging face", '{"tokens": ["a"], "ner_tags": []}', "1 tokens but 0"),
-        ("hugging face", '{"tokens": ["a"]}', "--tag-column"),
+        ("hugging face", '{"tokens": ["a"]}', "tag_column="),
         ("doccano", '{"text": "a", "label": [[0, 9, "X"]]}', "does not lie in the text"),
         ("doccano", '{"text": "a", "label": ["positive"]}', "is not a span"),
-        ("doccano", '{"body": "a"}', "--token-column"),
+        ("doccano", '{"body": "a"}', "token_column="),
     ],
     ids=range(12),
 )

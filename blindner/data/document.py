@@ -9,6 +9,8 @@ from typing import NamedTuple
 from ..errors import BlindnerError
 
 SPLITS = ("train", "dev", "test")
+# The only columns that a system may read. Any other could hold the gold.
+FEATURE_COLUMNS = ("pos", "cluster")
 
 
 class Span(NamedTuple):
@@ -51,6 +53,13 @@ class Sentence:
         if self.offsets is not None and len(self.offsets) != len(self.tokens):
             raise BlindnerError("A sentence's offsets need one range for each token.")
 
+    def blinded(self) -> Sentence:
+        """Without the spans, and with only the FEATURE_COLUMNS."""
+        columns = {name: self.columns[name] for name in self.columns if name in FEATURE_COLUMNS}
+        if self.spans or len(columns) < len(self.columns):
+            return replace(self, spans=(), columns=columns)
+        return self
+
 
 @dataclass(frozen=True, slots=True)
 class Document:
@@ -79,4 +88,4 @@ class Document:
 
     def blinded(self) -> Document:
         """What a system may see of a document that it tags: no spans, id, domain or split."""
-        return Document(tuple(replace(s, spans=()) if s.spans else s for s in self.sentences))
+        return Document(tuple(sentence.blinded() for sentence in self.sentences))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from ...data.document import FEATURE_COLUMNS
 from ...data.schemes import OUTSIDE, split_tag
 from .. import limits
 from .blocks import ReadJob
@@ -26,7 +27,7 @@ NAMES = {
     "domain": "domain",
     "split": "split",
 }
-FEATURES = ("pos", "cluster")
+FEATURES = FEATURE_COLUMNS
 
 _PARTS_OF_SPEECH = frozenset(
     "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X "  # noqa: SIM905

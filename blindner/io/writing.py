@@ -18,7 +18,7 @@ from ..errors import BlindnerError, InputError, unknown_name, warn
 from ..files import atomic_write
 from .detection import suffix
 from .formats import columns, jsonl
-from .formats.blocks import Job
+from .formats.blocks import ReadJob
 from .formats.roles import FEATURES
 from .layouts import is_aside, place
 from .options import ReadOptions
@@ -185,7 +185,9 @@ def _difference(documents: list[Document], data: bytes, path: Path, format: str)
     reader = columns if format == "conll" else jsonl
     try:
         lines = split_lines([decode(data, path, None, Notes())], path)
-        again = [found.document for found in reader.read(lines, Job(path, ReadOptions(), Notes()))]
+        again = [
+            found.document for found in reader.read(lines, ReadJob(path, ReadOptions(), Notes()))
+        ]
     except InputError as error:
         return f"line {error.line or 1} would be unreadable ({error.problem.partition('. ')[0]})."
     for number, (old, new) in enumerate(zip_longest(documents, again), 1):

@@ -11,7 +11,7 @@ from ...data.tokenize import tokenizer
 from ...errors import BlindnerError
 from ..options import ReadOptions
 from .rawtext import RawText
-from .sources import Source
+from .sources import TextSource
 
 
 def read_inputs(
@@ -31,7 +31,7 @@ def read_inputs(
     if per_line and text_column is not None:
         raise BlindnerError("Give either `per_line=True` or `text_column=`, not both.")
     cut = tokenizer(options.tokenizer)
-    for item in Source(path, options, per_line, text_column, plain=per_line).read(notes):
+    for item in TextSource(path, options, per_line, text_column, plain=per_line).read(notes):
         if isinstance(item, RawText):
             yield Document(cut.sentences(item.text), item.id, text=item.text, text_start=item.start)
         else:

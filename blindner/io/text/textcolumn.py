@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import csv
-import re
+import io
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from pathlib import Path
+from itertools import islice
 from typing import NamedTuple
 
 from ...data.notes import Notes
 from ...errors import InputError
 from .. import limits
+from ..textio import split_lines
 from .rawtext import RawText
 from .textfiles import TextFile
-
-_AFTER_LINE = re.compile(r"(?<=\n)|(?<=\r)(?=[^\n])")
 
 
 class Header(NamedTuple):
@@ -28,7 +26,7 @@ class Header(NamedTuple):
 
 def find_header(head: str, column: str) -> Header | None:
     """The first of the opening lines that names `column`, whatever its case."""
-    for number, line in enumerate(_AFTER_LINE.split(head)[:20], 1):
+    for number, line in enumerate(islice(io.StringIO(head, newline=""), 20), 1):
         for delimiter in sorted(",\t;|", key=line.count, reverse=True):
             cells = next(csv.reader([line.rstrip("\r\n")], delimiter=delimiter), [])
             names = [cell.strip().strip('"').casefold() for cell in cells]
@@ -72,8 +70,9 @@ def _rows(
 ) -> Iterator[tuple[int, list[str]]]:
     """The rows under the header, each with the line on which it starts."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_LENGTH))
+    lines = (text for _, text in split_lines(pieces, file.path, keep_ends=True))
     rows = csv.reader(
-        islice(_lines_with_endings(pieces, file.path), header.line, None),
+        islice(lines, header.line, None),
         delimiter=header.delimiter,
         quoting=csv.QUOTE_NONE if _quotes_nothing(head, header) else csv.QUOTE_MINIMAL,
         strict=True,
@@ -92,27 +91,9 @@ def _quotes_nothing(head: str, header: Header) -> bool:
     """Tab-separated files often do not, which shows in a cell such as: "Yes," she said."""
     if header.delimiter != "\t":
         return False
+    rows = islice(io.StringIO(head, newline=""), header.line, None)
     try:
-        list(csv.reader(_AFTER_LINE.split(head)[header.line :], delimiter="\t", strict=True))
+        list(csv.reader(rows, delimiter="\t", strict=True))
     except csv.Error as error:
         return "expected after" in str(error)
     return False
-
-
-def _lines_with_endings(pieces: Iterable[str], path: Path) -> Iterator[str]:
-    rest: list[str] = []
-    size = 0
-    for piece in pieces:
-        # The last character is looked at again, since a CR ends a line unless LF follows.
-        last = rest.pop() if rest else ""
-        rest.append(last[:-1])
-        *lines, tail = _AFTER_LINE.split(last[-1:] + piece)
-        if lines:
-            yield from chain(["".join(rest) + lines[0]], lines[1:])
-            rest, size = [], 0
-        rest.append(tail)
-        if (size := size + len(tail)) > limits.MAX_LINE_LENGTH:
-            problem = f"A line is over the limit of {limits.MAX_LINE_LENGTH:,} characters."
-            raise InputError(problem, path)
-    if any(rest):
-        yield "".join(rest)

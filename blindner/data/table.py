@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..arrays import Ints, Longs, starts_of
-from .document import Document
+from .document import FEATURE_COLUMNS, Document
 
 Value = TypeVar("Value", bound=Hashable)
 _DOCUMENTS_AT_ONCE = 2000
@@ -38,7 +38,7 @@ def numbered(values: Iterable[str]) -> dict[str, int]:
 class TokenTable:
     """Token i is words[word_ids[i]]. Both kinds of starts count tokens.
 
-    `supplied` holds the columns that came with the file, with None where a sentence had none.
+    `supplied` holds the feature columns that came with the file, with None where a sentence had none.
     """
 
     words: list[str]
@@ -52,7 +52,8 @@ class TokenTable:
         sentences = [sentence for document in documents for sentence in document.sentences]
         supplied = {
             name: [v for s in sentences for v in s.columns.get(name) or [None] * len(s.tokens)]
-            for name in sorted({name for sentence in sentences for name in sentence.columns})
+            for name in FEATURE_COLUMNS
+            if any(name in sentence.columns for sentence in sentences)
         }
         return cls(
             *intern(chain.from_iterable(sentence.tokens for sentence in sentences)),

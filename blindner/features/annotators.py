@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import require
 from ..components import Component
-from ..data.document import Span
+from ..data.document import FEATURE_COLUMNS, Span
 from ..data.schemes import to_tags
 from ..data.table import TokenTable
 from ..lexicons.gazetteer import Gazetteer
@@ -17,7 +17,7 @@ from ..topics.model import TopicModel
 from .columns import Bags, Categories, Columns, Vectors
 from .spelling import SPELLINGS
 
-SUPPLIED = ("pos", "cluster")
+SUPPLIED = FEATURE_COLUMNS
 
 
 class Annotator(Component):

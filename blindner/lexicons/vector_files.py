@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import gzip
 import struct
 import zlib
 from pathlib import Path
-from typing import IO
 
 from gensim.models import KeyedVectors
 from gensim.models.fasttext import load_facebook_vectors
+from gensim.utils import open as open_compressed
 
 from ..errors import InputError
 from .raw import RawVectors
@@ -21,7 +20,7 @@ _FORMATS = "word2vec's text or binary format, GloVe's, or fastText's .vec or .bi
 
 def read_vector_file(path: Path, max_words: int) -> RawVectors:
     try:
-        with _open(path) as stream:
+        with open_compressed(str(path), "rb") as stream:
             first, second = stream.readline(_LONGEST_LINE), stream.readline(_LONGEST_LINE)
         if not first:
             raise EOFError("the file is empty")
@@ -37,10 +36,6 @@ def read_vector_file(path: Path, max_words: int) -> RawVectors:
     if not vectors.vectors.size:
         raise InputError(f"This holds no vectors in {_FORMATS}.", path)
     return RawVectors.of_words(vectors.index_to_key[:max_words], vectors.vectors[:max_words])
-
-
-def _open(path: Path) -> IO[bytes] | gzip.GzipFile:
-    return gzip.open(path) if path.suffix == ".gz" else path.open("rb")
 
 
 def _is_row(line: bytes, size: int) -> bool:
@@ -64,7 +59,7 @@ def _read_word2vec(path: Path, has_header: bool, text_size: int | None, limit: i
 
 def _check_rows(path: Path, has_header: bool, size: int, limit: int) -> None:
     """gensim names no line, and spreads a row's only number over the whole vector."""
-    with _open(path) as stream:
+    with open_compressed(str(path), "rb") as stream:
         for number, line in zip(range(1, limit + 1 + has_header), stream, strict=False):
             fits = size > 0 and line.rstrip().count(b" ") == size
             if number > has_header and not (fits and (number > 2 or _is_row(line, size))):

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from .api import ablate, lodo, multidomain, train
+    from .api.experiments import ablate, lodo, multidomain, train
+    from .api.reports import compare, load_report
     from .catalog import load_corpus
     from .data.corpus import Corpus
     from .data.document import Document, Sentence, Span
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from .evaluation import score
     from .io.options import ReadOptions
     from .io.writing import write_documents
-    from .report.api import compare, load_report
     from .report.report import Report
     from .systems.model import Entity, Model, load
 
@@ -48,7 +48,7 @@ __all__ = [
 
 # Each is imported on first use, so that `blindner --help` loads neither numpy nor numba.
 _MODULES = {
-    "api": ("ablate", "lodo", "multidomain", "train"),
+    "api.experiments": ("ablate", "lodo", "multidomain", "train"),
     "catalog": ("load_corpus",),
     "data.corpus": ("Corpus",),
     "data.document": ("Document", "Sentence", "Span"),
@@ -56,7 +56,7 @@ _MODULES = {
     "io.writing": ("write_documents",),
     "errors": ("BlindnerError", "BlindnerWarning"),
     "evaluation": ("score",),
-    "report.api": ("compare", "load_report"),
+    "api.reports": ("compare", "load_report"),
     "report.report": ("Report",),
     "systems.model": ("Entity", "Model", "load"),
 }

@@ -13,7 +13,7 @@ from safetensors.numpy import save_file
 import blindner
 from blindner import Corpus
 from blindner.catalog import sample_text
-from blindner.systems.recipes import RECIPES
+from blindner.systems.recipes import SECOND_PAPER
 
 #: Settings that make every system quick.
 TINY = {
@@ -31,7 +31,7 @@ TINY = {
     "neural.epochs": 3,
     "significance.resamples": 100,
 }
-NEURAL = [name for name, recipe in RECIPES.items() if recipe.is_neural]
+NEURAL = list(SECOND_PAPER)
 TINY_FLAGS = [word for name, value in TINY.items() for word in ("--set", f"{name}={value}")]
 
 

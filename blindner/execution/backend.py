@@ -49,7 +49,7 @@ def with_warnings(
             value = function(*arguments, **named)
     finally:
         listener.reset(token)
-    return value, [str(own.message) for own in caught if own.category is BlindnerWarning]
+    return value, [str(said.message) for said in caught if said.category is BlindnerWarning]
 
 
 def run_here(function: Callable[..., Any], *arguments: Any) -> Future[Any]:

@@ -17,8 +17,9 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import BlindnerError, ResourceError, warn
 from .backend import Backend, run_here, substituted, with_warnings
+from .keys import source_digest
 from .shipments import Janitor, Shipment, Shipped
-from .tasks import Given, LocalFiles, OnStep, Task, source_digest
+from .tasks import Given, LocalFiles, OnStep, Task
 
 _CONNECT_SECONDS = 10
 _SHIPPING_ATTEMPTS = 3
@@ -74,9 +75,12 @@ class _Cluster:
         named = {"threads": 1} if task.threaded else {}
         if any(isinstance(needed, LocalFiles) for needed in task.inputs):
             return run_here(self._run_locally, task, named)
-        held = {own.key: self._remote.get(own.key) or self._ship(own.key) for own in task.inputs}
+        held = {
+            needed.key: self._remote.get(needed.key) or self._ship(needed.key)
+            for needed in task.inputs
+        }
         # Dask looks inside arguments for its own objects, so the call travels as plain bytes.
-        arguments = substituted(list(task.arguments), Task, lambda own: _Input(own.key))
+        arguments = substituted(list(task.arguments), Task, lambda needed: _Input(needed.key))
         call = cloudpickle.dumps((task.function, arguments, named))
         name = f"{task.label or 'step'}-{task.key}-{self._client.id[-12:]}"
         result = self._client.submit(_run, source_digest(), call, held, key=name)
@@ -100,7 +104,7 @@ class _Cluster:
             held.pop(key, None)
 
     def _run_locally(self, task: Task[Any], named: dict[str, Any]) -> list[str]:
-        arguments = substituted(list(task.arguments), Task, lambda own: self.get(own.key))
+        arguments = substituted(list(task.arguments), Task, lambda needed: self.get(needed.key))
         self._here[task.key], messages = with_warnings(task.function, arguments, named)
         return messages
 
@@ -142,7 +146,7 @@ class _Cluster:
             yield
         except (OSError, CancelledError, distributed.client.ClosedClientError) as error:
             raise ResourceError(
-                f"The Dask scheduler at {self._address} was lost. With --out, the same command "
+                f"The Dask scheduler at {self._address} was lost. With `out=`, the same command "
                 "goes on from the work that has finished."
             ) from error
 
@@ -158,5 +162,5 @@ def _run(source: str, call: bytes, held: dict[str, _Result | Shipped]) -> _Resul
     function: Callable[..., Any]
     function, arguments, named = cloudpickle.loads(call)
     with _one_at_a_time, threadpool_limits(1):
-        arguments = substituted(arguments, _Input, lambda own: held[own.key].value)
+        arguments = substituted(arguments, _Input, lambda needed: held[needed.key].value)
         return _Result(*with_warnings(function, arguments, named))

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
 from typing import Any
 
 from ..errors import InputError, ResourceError, warn
-from ..runs.checkpoints import Checkpoints
 from .backend import Backend
+from .checkpoints import Checkpoints
 from .graph import Graph
 from .tasks import Given, Task, upstream
 
 #: Called with the name of a piece of work, its finished steps, and all its steps.
 Progress = Callable[[str, int, int], None]
 _SECONDS_BETWEEN_POLLS = 0.5
+# Each record holds its task as `task`.
+_log = logging.getLogger("blindner.tasks")
 
 
 class Scheduler:
@@ -51,7 +54,7 @@ class Scheduler:
         for task in self._completions(graph, bars):
             if task.key not in self.failures:
                 self._present.add(task.key)
-                if self._checkpoints and self._checkpoints.covers(task):
+                if self._checkpoints and task.saved_as:
                     self._checkpoints.save(task, self._backend.get(task.key))
                 if task.key in wanted:
                     yield from self._deliver(task)
@@ -81,7 +84,10 @@ class Scheduler:
         while graph.ready or running:
             while graph.ready and len(running) < self._backend.capacity:
                 task = graph.take()
-                if failed := [own.key for own in (task, *task.inputs) if own.key in self.failures]:
+                _log.debug(
+                    "Starting %s %s %s", task.role, task.label, task.key, extra={"task": task}
+                )
+                if failed := [t.key for t in (task, *task.inputs) if t.key in self.failures]:
                     self.failures[task.key] = self.failures[failed[0]]
                     yield task
                 elif isinstance(task, Given):
@@ -110,6 +116,10 @@ class Scheduler:
                 warn(message)
 
 
+def _is_shown(task: Task[Any]) -> bool:
+    return bool(task.label) and task.role != "given"
+
+
 class _Bars:
     """How many labelled tasks of each piece of work have ended, and how far a long one is."""
 
@@ -119,7 +129,9 @@ class _Bars:
         self._show = show
         self._steps: dict[str, tuple[str, int, int]] = {}
         self._left = {
-            name: {key for key, task in upstream(tasks).items() if task.label and key in pending}
+            name: {
+                key for key, task in upstream(tasks).items() if _is_shown(task) and key in pending
+            }
             for name, tasks in work.items()
         }
         self._totals = {name: len(keys) for name, keys in self._left.items() if keys}

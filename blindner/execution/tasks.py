@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextvars import ContextVar
-from functools import cache
-from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
+from .keys import digest, exact_text, source_digest
+
+#: A fit learns from its inputs, so a run records what it saw. A step is any other work.
+Role = Literal["given", "step", "fit", "tune", "predict"]
 Result = TypeVar("Result", covariant=True)
 OnStep = Callable[[int, int], None]
 #: Who hears of the running task's progress.
@@ -19,29 +20,31 @@ class Task(Generic[Result]):
     """function(*arguments), where an argument may be a task or a list that holds tasks.
 
     The key covers the function, the arguments and the source of this package. A task with a
-    `label` takes long enough to show as progress, and to be saved for a run that resumes if its
-    function is annotated to return a dataclass. A `threaded` one is also passed `threads`.
+    `label` shows as progress. One with `saved_as`, the type of its result, takes long enough to
+    be saved for a run that resumes. A `threaded` one is also passed `threads`.
     """
 
     def __init__(
         self,
         function: Callable[..., Result],
         *arguments: object,
+        role: Role = "step",
         label: str = "",
+        saved_as: type | None = None,
         threaded: bool = False,
     ) -> None:
         self.function, self.arguments = function, arguments
-        self.label, self.threaded = label, threaded
+        self.role, self.label, self.saved_as, self.threaded = role, label, saved_as, threaded
         self.inputs: tuple[Task[Any], ...] = tuple(_tasks_in(list(arguments)))
-        name = f"{function.__module__}.{function.__qualname__}"
-        self.key = digest(source_digest(), name, _describe(list(arguments)))
+        self.key = digest(source_digest(), _describe([function, *arguments]))
 
 
 class Given(Task[Result]):
     """A value from outside. Its `fingerprint` must change whenever its content does."""
 
-    def __init__(self, value: Result, fingerprint: str) -> None:
-        self.value, self.inputs, self.label = value, (), ""
+    def __init__(self, value: Result, fingerprint: str, label: str = "") -> None:
+        self.value, self.inputs = value, ()
+        self.role, self.label, self.saved_as = "given", label, None
         self.key = digest("given", fingerprint)
 
     @staticmethod
@@ -60,10 +63,6 @@ def report_progress(done: int, total: int) -> None:
     """A long task may call this as it goes, and is then shown under its label."""
     if (tell := listener.get()) is not None:
         tell(done, total)
-
-
-def digest(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode("utf-8", "surrogatepass")).hexdigest()[:32]
 
 
 def upstream(tasks: Iterable[Task[Any]], known: Container[str] = ()) -> dict[str, Task[Any]]:
@@ -94,10 +93,4 @@ def _describe(argument: object) -> str:
         return argument.key
     if isinstance(argument, list):
         return f"[{','.join(map(_describe, argument))}]"
-    return repr(argument)
-
-
-@cache
-def source_digest() -> str:
-    files = sorted(Path(__file__).parent.rglob("*.py"))
-    return digest(*(file.read_text("utf-8") for file in files))
+    return exact_text(argument)

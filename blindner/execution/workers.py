@@ -59,7 +59,7 @@ class _Local:
         self._stored(given.key).write(given.value)
 
     def start(self, task: Task[Any], alone: bool, on_step: OnStep) -> Future[list[str]]:
-        arguments = substituted(list(task.arguments), Task, lambda own: self._stored(own.key))
+        arguments = substituted(list(task.arguments), Task, lambda needed: self._stored(needed.key))
         named = {"threads": self.capacity if alone else 1} if task.threaded else {}
         call = (execute, task.function, arguments, named, self._stored(task.key))
         if not self._workers:
@@ -119,7 +119,7 @@ class _Worker:
                     self._pool.shutdown(kill_workers=True)
                     self._pool = self._new_pool()
         raise BlindnerError(
-            "A worker process died, perhaps for lack of memory. Try again with fewer --jobs."
+            "A worker process died, perhaps for lack of memory. Try again with fewer `jobs=`."
         )
 
     def close(self) -> None:

@@ -27,11 +27,11 @@ def variants(
     base = study.recipe(system)
     if "features.groups" in base.grid:
         raise BlindnerError("An ablation sets features.groups itself, so that cannot be a grid.")
-    present, absent = _switches(base) if base.is_neural else _groups(study, base)
+    present, absent = _groups(study, base) if base.reads("features.groups") else _switches(base)
     if drop is None:
         drop = [] if add else [name for name in present if not _has_no_input(study, base, name)]
     if not (drop or add):
-        raise BlindnerError(f"{system} has nothing to drop. Try --add with: {', '.join(absent)}.")
+        raise BlindnerError(f"{system} has nothing to drop. Try `add=` with: {', '.join(absent)}.")
     for names, valid, verb in ((drop, present, "drop from"), (add, absent, "add to")):
         for name in names:
             if name not in valid:
@@ -44,8 +44,9 @@ def variants(
 
 
 def _groups(study: Study, base: Recipe) -> tuple[list[str], list[str]]:
-    has_product = base.settings.joint.product != "none"
-    present = [*base.settings.features.groups, *[PRODUCT] * has_product]
+    present = list(base.settings.features.groups)
+    if base.settings.joint.product != "none":
+        present.append(PRODUCT)
     return present, [n for n in (*GROUPS, *study.resources.groups, PRODUCT) if n not in present]
 
 
@@ -61,7 +62,7 @@ def _switches(base: Recipe) -> tuple[list[str], list[str]]:
 
 
 def _changed(base: Recipe, sign: str, name: str) -> Recipe:
-    if base.is_neural:
+    if not base.reads("features.groups"):
         setting, on = SWITCHES[name]
         return base.adjusted({setting: on if sign == "+" else catalogue()[setting].default})
     if name != PRODUCT:

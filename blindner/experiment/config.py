@@ -130,14 +130,14 @@ class Config:
     def recipes(self, groups: Mapping[str, Group]) -> dict[str, Recipe]:
         """The built-in systems and the file's own, under the file's settings."""
         with self._blamed():
-            recipes = {name: self._adjusted(own, self._file) for name, own in RECIPES.items()}
+            recipes = {name: self._adjusted(base, self._file) for name, base in RECIPES.items()}
         for name, entry in self._file.systems.items():
             with self._blamed(f"systems.{name}"):
                 _check_name("system", name, recipes)
                 if entry.base not in recipes:
                     raise unknown_name("base system", entry.base, recipes)
                 recipe = self._adjusted(recipes[entry.base], entry)
-                if recipe.is_neural and (entry.add or entry.drop):
+                if (entry.add or entry.drop) and not recipe.reads("features.groups"):
                     raise BlindnerError(f"{name!r} is neural, and has no groups to add or drop.")
                 for group in (*entry.add, *entry.drop, *recipe.settings.features.groups):
                     if group not in GROUPS and group not in groups:

@@ -1,124 +1,97 @@
-"""One system on one fold with one seed, and the tables that such jobs add up to."""
+"""One system on one fold with one seed: a single training, and what it tags."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
-from statistics import fmean
 
-from ..evaluation import Counts
-from ..execution.tasks import Task, digest
-from ..runs.results import Failure, Gap, Outcome, Setup, reason_of
+from ..errors import BlindnerError
+from ..evaluation import Counts, count_spans
+from ..execution.keys import digest
+from ..execution.tasks import Task
+from ..runs.folder import Tagged
+from ..runs.results import Outcome
+from ..systems.base import System
 from ..systems.parts import Prediction
 from ..systems.recipes import Recipe
-from .evidence import Attempt
-from .protocol import Domain, Fold, documents_of
+from .folds import Fold, TestSet
 from .study import Study, on_behalf_of
 from .tuning import Tuning
 
-#: The result of each tuning task that succeeded, by its key.
-TuningScores = Mapping[str, list[float]]
-
 
 class Job:
-    def __init__(
-        self, study: Study, system: str, recipe: Recipe, domain: Domain, fold: Fold, seed: int
-    ) -> None:
-        self.system, self.domain, self.fold, self.seed = system, domain, fold, seed
-        self.setup: Setup = "blind" if fold.target == domain.parts else "in-domain"
-        self._is_first_seed = seed == study.request.seed
-        with on_behalf_of(system):
+    def __init__(self, study: Study, name: str, recipe: Recipe, fold: Fold, seed: int) -> None:
+        self.name, self.fold, self.seed = name, fold, seed
+        self.is_first_seed = seed == study.request.seed
+        with on_behalf_of(name):
             self.tuning = Tuning(recipe, fold.sources, seed, study.resources)
-            self.finals = {
-                repr(c.choice): c.system.predict(fold.sources, fold.target, confidences=True)
-                for c in self.tuning.candidates
-            }
-        tasks = (*self.tuning.tests, *self.finals.values(), *(p.labelled for p in fold.target))
-        self.key = digest(system, domain.name, str(seed), *(task.key for task in tasks))
+            systems = [candidate.system for candidate in self.tuning.candidates]
+            #: Why it takes part only where the domain is known.
+            self.refusal = next(filter(None, (system.needs.why_domain for system in systems)), "")
+            self.tests = [t for t in fold.tests if t.setup.is_domain_known or not self.refusal]
+            if fold.tests and not self.tests:
+                raise BlindnerError(
+                    f"{self.refusal} No label fits {fold.tests[0].domain!r}, which is left out of "
+                    "training. `blindner multidomain` scores such a system where the domain is "
+                    "known."
+                )
+            #: For each test set, what each candidate would predict.
+            self.possible = {t: [self.predict(system, t) for system in systems] for t in self.tests}
+        self.keys = {test: self._key(test) for test in self.tests}
 
-    def chosen(self, scores: TuningScores) -> Task[Prediction] | None:
-        """None if a candidate failed, since a choice among the rest would be another system."""
-        if any(test.key not in scores for test in self.tuning.tests):
-            return None
-        return self.finals[repr(self.tuning.best(scores).choice)]
+    @property
+    def title(self) -> str:
+        return self.fold.name or self.name
 
-    def attempt(self, task: Task[Prediction], prediction: Prediction) -> Attempt:
-        gold = documents_of(self.fold.target)
-        predicted = prediction.applied_to(gold)
-        if self.setup == "blind":
-            gold, predicted = self.domain.documents, self.domain.in_corpus_order(predicted)
-        return Attempt(
-            key=self.key,
-            system=self.system,
-            domain=self.domain.name,
-            seed=self.seed,
-            fold=self.fold,
-            task=task,
-            prediction=prediction,
-            tagged=(gold, predicted),
-            tuning=self.tuning.tests,
-            reference=self.setup != "blind",
-        )
+    def predict(self, system: System, test: TestSet) -> Task[Prediction]:
+        texts = test.texts(tell_domain=system.needs.domain != "ignored")
+        return system.predict(self.fold.sources, texts, confidences=True)
 
-    def outcome(self, scores: TuningScores, counts: Counts, file_name: str) -> Outcome:
+    def _key(self, test: TestSet) -> str:
+        tasks = (*self.tuning.tests, *self.possible[test], *(part.labelled for part in test.parts))
+        place = self.name, test.setup.name, test.domain, str(self.seed)
+        return digest(*place, *(task.key for task in tasks))
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """What a job's chosen candidate said of one test set."""
+
+    job: Job
+    test: TestSet
+    task: Task[Prediction]
+    prediction: Prediction
+
+    @property
+    def key(self) -> str:
+        return self.job.keys[self.test]
+
+    @cached_property
+    def tagged(self) -> Tagged:
+        gold = self.test.gold
+        return self.test.in_order(gold), self.test.in_order(self.prediction.applied_to(gold))
+
+    @cached_property
+    def counts(self) -> Counts:
+        return count_spans(*self.tagged)
+
+    def outcome(self, file_name: str) -> Outcome:
+        job, setup = self.job, self.test.setup
+        seed_folder = "" if job.is_first_seed else f"seeds/{job.seed}"
         path = PurePosixPath(
-            "" if self._is_first_seed else f"seeds/{self.seed}",
-            "predictions" if self.setup == "blind" else "in-domain",
-            self.system,
-            f"{file_name}.conll",
+            seed_folder, setup.folder.format(system=job.name), f"{file_name}.conll"
         )
         return Outcome(
-            system=self.system,
-            domain=self.domain.name,
-            seed=self.seed,
-            setup=self.setup,
+            system=job.name,
+            domain=self.test.domain,
+            seed=job.seed,
+            setup=setup.name,
             key=self.key,
             predictions=str(path),
-            sources=list(dict.fromkeys(part.domain for part in self.fold.sources)),
-            chosen=self.tuning.best(scores).choice,
-            trials=self.tuning.trials(scores),
-            overall=counts.overall,
-            by_type=counts.by_type,
+            sources=list(dict.fromkeys(part.domain for part in job.fold.sources)),
+            chosen=job.tuning.best.choice,
+            trials=job.tuning.trials,
+            overall=self.counts.overall,
+            by_type=self.counts.by_type,
         )
-
-    def failure(self, scores: TuningScores, errors: Mapping[str, BaseException]) -> Failure:
-        tasks = [*self.tuning.tests, self.chosen(scores)]
-        error = next(errors[task.key] for task in tasks if task and task.key in errors)
-        return Failure(self.system, self.domain.name, self.seed, self.setup, reason_of(error))
-
-
-def blind_counts(
-    work: Sequence[Job], counts: Mapping[str, Counts]
-) -> dict[str, dict[str, list[Counts] | None]]:
-    """By system and domain. A cell that lacks any of its seeds is a hole."""
-    table: dict[str, dict[str, list[Counts] | None]] = {}
-    for (domain, system, setup), jobs in _cells(work).items():
-        if setup == "blind":
-            whole = all(job.key in counts for job in jobs)
-            table.setdefault(system, {})[domain] = [counts[j.key] for j in jobs] if whole else None
-    return table
-
-
-def gaps(work: Sequence[Job], counts: Mapping[str, Counts]) -> dict[str, dict[str, Gap]]:
-    def f1(job: Job) -> float:
-        own = counts[job.key]
-        if job.setup == "blind":
-            own = Counts(own.types, own.array[job.domain.test_numbers])
-        return own.overall.f1
-
-    cells = _cells(work)
-    found: dict[str, dict[str, Gap]] = {}
-    for (domain, system, setup), jobs in cells.items():
-        blind = cells[domain, system, "blind"]
-        if setup == "in-domain" and all(job.key in counts for job in (*blind, *jobs)):
-            gap = Gap(fmean(map(f1, blind)), fmean(map(f1, jobs)))
-            found.setdefault(domain, {})[system] = gap
-    return found
-
-
-def _cells(work: Sequence[Job]) -> dict[tuple[str, str, Setup], list[Job]]:
-    cells = defaultdict(list)
-    for job in work:
-        cells[job.domain.name, job.system, job.setup].append(job)
-    return cells

@@ -16,34 +16,36 @@ from ..data.corpus import Corpus
 from ..data.document import Document
 from ..data.notes import Note, summarised, warn_of
 from ..errors import BlindnerError
-from ..evaluation import Counts, compare_systems, count_spans
-from ..execution.tasks import digest
+from ..evaluation import Counts, count_spans
+from ..execution.keys import digest
 from ..files import content_digest
 from ..io.layouts import stem
 from ..io.options import ReadOptions
 from ..io.pairs import read_pair
 from ..io.textio import keep_for_rereading
+from ..runs.evidence import Evidence
 from ..runs.folder import Tagged
-from ..runs.results import Outcome, Results, Signature
+from ..runs.results import BLIND, Outcome, Results, Signature
 from ..runs.run import Run
+from ..runs.tabulation import tabulate
 from ..settings.access import as_text, changed, flattened
 from ..settings.sections import Settings
 from ..systems.parts import Part
 from ..version import __version__
-from .evidence import Evidence, split_of
-from .lodo import MEAN
-from .provenance import versions
+from .analysis.evidence import split_of
+from .analysis.provenance import versions
+from .folds import MEAN
 from .signature import reading_flags as reading_flags
 from .study import PathLike
 
-Source: TypeAlias = PathLike | Corpus | Sequence[Document]
+Labelled: TypeAlias = PathLike | Corpus | Sequence[Document]
 
 _SECTION = "significance."
 
 
 def compare_predictions(
-    gold: Source,
-    predictions: Mapping[str, Source],
+    gold: Labelled,
+    predictions: Mapping[str, Labelled],
     settings: Mapping[str, object],
     seed: int,
     options: ReadOptions,
@@ -57,16 +59,24 @@ def compare_predictions(
     corpus, tagged, notes = _read(gold, predictions, options)
     warn_of(notes)
 
-    counts: dict[str, dict[str, Counts]] = {system: {} for system in predictions}
+    counts: dict[str, dict[str, list[Counts]]] = {system: {} for system in predictions}
     outcomes, by_key = [], {}
     for (system, domain), pair in tagged.items():
-        own = counts[system][domain] = count_spans(*pair)
+        counts[system][domain] = [found := count_spans(*pair)]
         by_key[key := digest(system, domain)] = pair
-        outcomes.append(
-            Outcome(system, domain, seed, "blind", key, "", [], {}, [], own.overall, own.by_type)
+        outcome = Outcome(
+            system=system,
+            domain=domain,
+            seed=seed,
+            setup=BLIND,
+            key=key,
+            predictions="",
+            overall=found.overall,
+            by_type=found.by_type,
         )
+        outcomes.append(outcome)
     baseline, domains = next(iter(predictions)), corpus.domains
-    if not any(own.overall.gold for own in outcomes):
+    if not any(outcome.overall.gold for outcome in outcomes):
         raise BlindnerError("The gold has no entities. Check its tag column with `blindner check`.")
     means = {MEAN: domains} if len(domains) > 1 else {}
     splits = [split_of(Part(name, "all", tuple(tagged[baseline, name][0]))) for name in domains]
@@ -78,36 +88,40 @@ def compare_predictions(
         seeds=[seed],
         settings=dict.fromkeys(predictions, tests),
         grids={},
-        comparison=compare_systems(counts, baseline, chosen.significance, seed, means),
+        systems=list(predictions),
+        baseline=baseline,
+        setups={BLIND: tabulate(counts, means, baseline, chosen.significance, seed)},
         outcomes=outcomes,
         unseen_types={},
         warnings=list(summarised(notes)),
         signature=Signature(
             _command(gold, predictions, settings, seed, options),
             __version__,
-            digest(*(own.digest for own in splits)),
+            digest(*(split.digest for split in splits)),
             {
-                os.fspath(own): content_digest(own)
-                for own in predictions.values()
-                if isinstance(own, str | os.PathLike)
-                and (Path(own).is_file() or Path(own).is_dir())
+                os.fspath(source): content_digest(source)
+                for source in predictions.values()
+                if isinstance(source, str | os.PathLike)
+                and (Path(source).is_file() or Path(source).is_dir())
             },
         ),
     )
     return Run(results, Evidence(versions(), splits), by_key.__getitem__)
 
 
-def names_of(sources: Sequence[Source]) -> list[str]:
+def names_of(sources: Sequence[Labelled]) -> list[str]:
     """Each path's last part, or where two would be alike, the parts in which the paths differ."""
     paths = [
-        Path(os.path.abspath(own)) if isinstance(own, str | os.PathLike) else Path(f"system {n}")  # noqa: PTH100
-        for n, own in enumerate(sources, 1)
+        Path(os.path.abspath(source))
+        if isinstance(source, str | os.PathLike)
+        else Path(f"system {n}")
+        for n, source in enumerate(sources, 1)
     ]
     names = [path.name if path.is_dir() else stem(path) for path in paths]
     if len(set(names)) < len(set(paths)):
         shared = set.intersection(*(set(path.parts) for path in paths))
-        own_parts = ("/".join(p for p in path.parts if p not in shared) for path in paths)
-        names = [parts or name for parts, name in zip(own_parts, names, strict=True)]
+        distinct = ("/".join(p for p in path.parts if p not in shared) for path in paths)
+        names = [parts or name for parts, name in zip(distinct, names, strict=True)]
     return [
         f"{name} ({names[: i + 1].count(name)})" if name in names[:i] else name
         for i, name in enumerate(names)
@@ -115,12 +129,12 @@ def names_of(sources: Sequence[Source]) -> list[str]:
 
 
 def _read(
-    gold: Source, predictions: Mapping[str, Source], options: ReadOptions
+    gold: Labelled, predictions: Mapping[str, Labelled], options: ReadOptions
 ) -> tuple[Corpus, dict[tuple[str, str], Tagged], list[Note]]:
     """The gold, each system's documents beside it by domain, and what the readers noted."""
     if isinstance(gold, str | os.PathLike):
         keep_for_rereading(Path(gold))
-    pairs = {name: _pair(gold, own, name, options) for name, own in predictions.items()}
+    pairs = {name: _pair(gold, source, name, options) for name, source in predictions.items()}
     corpus = next(iter(pairs.values()))[0]
     tagged: dict[tuple[str, str], Tagged] = {}
     for domain in corpus.domains:
@@ -136,7 +150,7 @@ def _read(
 
 
 def _pair(
-    gold: Source, predicted: Source, name: str, options: ReadOptions
+    gold: Labelled, predicted: Labelled, name: str, options: ReadOptions
 ) -> tuple[Corpus, Corpus]:
     if isinstance(gold, str | os.PathLike) and isinstance(predicted, str | os.PathLike):
         truth, guess = read_pair(path := locate(gold), predicted, options)
@@ -144,7 +158,7 @@ def _pair(
             caveat = SAMPLE_CAVEAT if gold == SAMPLE else load_recipe(str(gold)).caveat
             truth = replace(truth, name=str(gold), caveat=caveat)
         return truth, guess
-    truth, guess = (_corpus(own, options) for own in (gold, predicted))
+    truth, guess = (_corpus(source, options) for source in (gold, predicted))
     try:
         count_spans(truth.documents, guess.documents)
     except BlindnerError as error:
@@ -152,22 +166,22 @@ def _pair(
     return replace(truth, notes=()), replace(guess, notes=())
 
 
-def _corpus(source: Source, options: ReadOptions) -> Corpus:
+def _corpus(source: Labelled, options: ReadOptions) -> Corpus:
     if isinstance(source, str | os.PathLike):
         return load_corpus(source, options)
     return source if isinstance(source, Corpus) else Corpus(tuple(source))
 
 
 def _command(
-    gold: Source,
-    predictions: Mapping[str, Source],
+    gold: Labelled,
+    predictions: Mapping[str, Labelled],
     settings: Mapping[str, object],
     seed: int,
     options: ReadOptions,
 ) -> str:
     words = ["blindner", "compare"]
-    for name, own in (("gold", gold), *predictions.items()):
-        words.append(os.fspath(own) if isinstance(own, str | os.PathLike) else f"<{name}>")
+    for name, source in (("gold", gold), *predictions.items()):
+        words.append(os.fspath(source) if isinstance(source, str | os.PathLike) else f"<{name}>")
     if list(predictions) != names_of(list(predictions.values())):
         words += ["--names", ",".join(predictions)]
     words += ["--seed", str(seed)]

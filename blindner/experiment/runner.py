@@ -6,6 +6,7 @@ import importlib.util
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,12 +16,13 @@ from ..data.notes import Notes, summarised
 from ..diagnostics import external_warnings
 from ..errors import BlindnerError, warn
 from ..execution.backend import Backend
+from ..execution.checkpoints import Checkpoints
 from ..execution.scheduler import Progress, Scheduler
 from ..execution.tasks import Given, Task, upstream
 from ..execution.workers import local_backend
 from ..io.text.unlabelled import ExternalText
-from ..runs.checkpoints import Checkpoints
 from ..runs.folder import RunFolder
+from ..systems.archive import read_archive, write_archive
 from ..systems.parts import Part
 
 Value = TypeVar("Value")
@@ -41,7 +43,9 @@ class Execution:
 def running(execution: Execution, keys: Collection[str] = ()) -> Iterator[Runner]:
     """Holds the run folder until the block ends. `keys` are those of the run's outcomes."""
     folder = None if execution.out is None else RunFolder(execution.out)
-    checkpoints = None if folder is None else Checkpoints(folder.unfinished)
+    # Saved fits are in the model file's format, so a run folder from someone else runs no code.
+    write = partial(write_archive, compressed=False)
+    checkpoints = None if folder is None else Checkpoints(folder.unfinished, write, read_archive)
     with ExitStack() as stack:
         if folder:
             stack.enter_context(folder.claimed(keys, execution.overwrite))
@@ -58,7 +62,7 @@ def _backend(execution: Execution) -> AbstractContextManager[Backend]:
         return local_backend(execution.jobs)
     if importlib.util.find_spec("distributed") is None:
         raise BlindnerError(
-            "--scheduler needs dask.distributed. In blindner's checkout: pip install '.[cluster]'"
+            "`scheduler=` needs dask.distributed. In blindner's checkout: pip install '.[cluster]'"
         )
     from ..execution.cluster import cluster_backend
 
@@ -71,6 +75,14 @@ class Runner:
         self.warnings, self.failures = scheduler.warnings, scheduler.failures
         #: The keys of the tasks whose results were found in the run folder.
         self._reused: set[str] = set()
+        #: The keys of the tasks whose results stay at hand until the run ends.
+        self.kept: set[str] = set()
+
+    def warn(self, message: str) -> None:
+        """A warning that the run's results keep."""
+        if message not in self.warnings:
+            self.warnings.append(message)
+            warn(message)
 
     def results(
         self,
@@ -88,7 +100,7 @@ class Runner:
                 found[key] = saved
         self._reused.update(found)
         left = {name: [t for t in tasks if t.key not in found] for name, tasks in work.items()}
-        for task, value in self._scheduler.run(left, retain):
+        for task, value in self._scheduler.run(left, self.kept.union(retain)):
             found[task.key] = value
             if self.folder:
                 self.folder.save(task.key, value)
@@ -110,20 +122,24 @@ class Runner:
         for error in self.failures.values():
             raise error
 
-    def external_warnings(self, tasks: Iterable[Task[Any]], targets: Sequence[Part]) -> list[str]:
+    def check_external_text(self, tasks: Iterable[Task[Any]], targets: Sequence[Part]) -> None:
         """Warn of what is amiss in any external text that `tasks` read, before they start."""
         needed = upstream(tasks)
         texts = [
             t for t in needed.values() if isinstance(t, Given) and isinstance(t.value, ExternalText)
         ]
-        domains, parts = [part.domain for part in targets], [part.text for part in targets]
+        domains, parts = [part.domain for part in targets], [part.labelled for part in targets]
         checks = [Task(_check_external, text, domains, parts, label="check") for text in texts]
         found = self.results({"checking the external text": checks}, list[str], needed)
         self.raise_any_failure()
-        messages = list(dict.fromkeys(message for task in checks for message in found[task.key]))
-        for message in messages:
-            warn(message)
-        return messages
+        for message in (message for task in checks for message in found[task.key]):
+            self.warn(message)
+
+
+def reason_of(error: BaseException) -> str:
+    if isinstance(error, BlindnerError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
 def _check_external(

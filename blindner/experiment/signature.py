@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 
 from ..catalog import sample_text
 from ..data.corpus import Corpus
-from ..execution.tasks import digest
+from ..execution.keys import digest
 from ..files import content_digest
 from ..io.options import ReadOptions
 from ..lexicons.sources import NO_VECTORS, vector_names
@@ -22,24 +22,22 @@ from ..version import __version__
 from .study import Study
 
 
-def signature(study: Study, command: str, flags: Sequence[str], parts: Sequence[Part]) -> Signature:
-    """`flags` are the command's own; the shared ones come from the study."""
+def signature(
+    study: Study, kind: str, arguments: Mapping[str, object], parts: Sequence[Part]
+) -> Signature:
+    """`arguments` are the command's own; the shared ones come from the study."""
     request, files = study.request, dict(study.resources.digests)
-    corpus = request.corpus.name if isinstance(request.corpus, Corpus) else request.corpus
-    words = ["blindner", command, *([os.fspath(corpus)] if corpus else []), *flags]
-    words += ["--seed", str(request.seed)]
+    words = ["blindner", "ablate" if kind == "ablation" else kind]
+    words += [_shown(request.corpus)] if request.corpus else []
     vectors = [] if request.vectors is None else vector_names(request.vectors) or [NO_VECTORS]
-    named = [("external", request.external), *(("vectors", name) for name in vectors)]
-    for flag, where in (*named, ("config", request.config)):
-        words += [] if where is None else [f"--{flag}", os.fspath(where)]
-    words += ["--device", request.device] if request.device != CPU else []
     plugin_files = [os.fspath(source) for source in request.plugins if not callable(source)]
-    for path in plugin_files:
-        words += ["--plugin", path]
-    for flag, given in (("--set", request.settings), ("--grid", request.grid)):
-        for name, value in given.items():
-            words += [flag, f"{name}={as_text(value)}"]
-    words += reading_flags(request.options)
+    given = [*arguments.items(), ("seed", request.seed), ("external", request.external)]
+    given += [*(("vectors", name) for name in vectors), ("config", request.config)]
+    given += [("device", None if request.device == CPU else request.device)]
+    given += [("plugin", path) for path in plugin_files]
+    for flag, values in (("set", request.settings), ("grid", request.grid)):
+        given += [(flag, f"{name}={as_text(value)}") for name, value in values.items()]
+    words += [*flags(given), *reading_flags(request.options)]
 
     for read in filter(None, (request.config, *study.config.plugins, *plugin_files)):
         if Path(read).is_file():
@@ -52,14 +50,26 @@ def signature(study: Study, command: str, flags: Sequence[str], parts: Sequence[
     return Signature(shlex.join(words), __version__, digest(*contents), files)
 
 
+def flags(arguments: Iterable[tuple[str, object]]) -> Iterator[str]:
+    """None and False stand for an argument that was left out."""
+    for name, value in arguments:
+        if value is not None and value is not False:
+            yield f"--{name.replace('_', '-')}"
+            if value is not True:
+                yield _shown(value)
+
+
 def reading_flags(options: ReadOptions) -> Iterator[str]:
-    for field in fields(options):
-        value = getattr(options, field.name)
-        if value != getattr(ReadOptions(), field.name):
-            yield (
-                "--input-format" if field.name == "format" else f"--{field.name.replace('_', '-')}"
-            )
-            if isinstance(value, Mapping):
-                yield ",".join(f"{old}={new}" for old, new in value.items())
-            elif value is not True:
-                yield as_text(value)
+    return flags(
+        ("input-format" if field.name == "format" else field.name, getattr(options, field.name))
+        for field in fields(options)
+        if getattr(options, field.name) != getattr(ReadOptions(), field.name)
+    )
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, Corpus):
+        return value.name
+    if isinstance(value, Mapping):
+        return ",".join(f"{old}={new}" for old, new in value.items())
+    return as_text(value)

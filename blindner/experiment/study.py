@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -17,7 +17,7 @@ from ..features.groups import GROUPS
 from ..features.plugins import PluginSource, load_plugins
 from ..io.options import ReadOptions
 from ..lexicons.sources import Vectors, vector_names
-from ..neural.runtime import require_torch
+from ..neural.runtime import CPU
 from ..settings.access import parsed
 from ..systems.recipes import Recipe
 from ..systems.resources import Resources
@@ -31,15 +31,15 @@ class Request:
     """The arguments that every command that trains takes."""
 
     corpus: Corpus | PathLike | None
-    external: PathLike | None
-    vectors: Vectors | None
-    config: PathLike | None
-    plugins: Iterable[PluginSource]
-    settings: Mapping[str, object]
-    grid: Mapping[str, Sequence[object]]
-    options: ReadOptions
-    seed: int
-    device: str
+    external: PathLike | None = None
+    vectors: Vectors | None = None
+    config: PathLike | None = None
+    plugins: Iterable[PluginSource] = ()
+    settings: Mapping[str, object] = field(default_factory=dict)
+    grid: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    options: ReadOptions = field(default_factory=ReadOptions)
+    seed: int = 0
+    device: str = CPU
 
 
 class Study:
@@ -64,9 +64,9 @@ class Study:
             for name, recipe in config.recipes(groups).items()
         }
         for name in names:
-            if self.recipe(name).is_neural:
-                with on_behalf_of(name):
-                    require_torch()
+            family = self.recipe(name).family
+            with on_behalf_of(name):
+                family.check_installed()
 
         source = request.corpus if request.corpus is not None else config.corpus or SAMPLE
         self.corpus = self.read(source)

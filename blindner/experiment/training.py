@@ -2,36 +2,33 @@
 
 from __future__ import annotations
 
-from ..execution.tasks import upstream
 from ..systems.model import Card, Model
 from ..version import __version__
-from .protocol import check_trainable, domains_of
+from .engine import tune
+from .job import Job
+from .protocols.train import whole_corpus
 from .runner import Execution, running
 from .study import Study, on_behalf_of
-from .tuning import Tuning
 
 
 def run_training(study: Study, system: str, execution: Execution) -> Model:
     recipe, seed = study.recipe(system), study.request.seed
-    domains = domains_of(study.corpus, seed)
-    sources = tuple(part for domain in domains.values() for part in domain.parts)
-    check_trainable(sources)
+    [fold] = whole_corpus(study.corpus, seed).folds
+    job = Job(study, system, recipe, fold, seed)
     with on_behalf_of(system):
-        tuning = Tuning(recipe, sources, seed, study.resources)
-        fits = [candidate.system.fit(sources) for candidate in tuning.candidates]
+        fits = [candidate.system.fit(fold.sources) for candidate in job.tuning.candidates]
     study.resources.warn_of_unused_plugins()
     with running(execution) as runner:
-        runner.external_warnings(fits, ())
-        scores = runner.results({"tuning": tuning.tests}, list[float], upstream(fits))
+        tune([job], fits, (), runner)
         runner.raise_any_failure()
-        best = tuning.best(scores)
-        tagger = runner.result("fitting", best.system.fit(sources))
+        best = job.tuning.best
+        tagger = runner.result("fitting", best.system.fit(fold.sources))
     settings = recipe.used_settings(best.choice)
     card = Card(
         system=system,
         blindner=__version__,
         corpus=study.corpus.name,
-        documents_by_domain={name: len(domain.documents) for name, domain in domains.items()},
+        documents_by_domain={name: len(study.corpus.domain(name)) for name in study.corpus.domains},
         seed=seed,
         settings={n: list(v) if isinstance(v, tuple) else v for n, v in settings.items()},
         tuned=list(best.choice) if best.tests else [],

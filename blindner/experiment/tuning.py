@@ -7,22 +7,16 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from ..data.document import Document
-from ..errors import warn
+from ..errors import BlindnerError, warn
 from ..evaluation import Counts, count_spans
 from ..execution.tasks import Task
+from ..runs.analyses import Trial
+from ..settings.sections import TuningSettings
 from ..systems.base import System
-from ..systems.parts import Part, Prediction
+from ..systems.parts import Part, Prediction, Text
 from ..systems.recipes import Choice, Recipe
 from ..systems.resources import Resources
-from .protocol import Fold, tuning_folds
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A candidate's F1 on held-out source documents."""
-
-    settings: Choice
-    f1: float
+from .domains import has_entities
 
 
 @dataclass(frozen=True)
@@ -48,26 +42,53 @@ class Tuning:
                 "cannot be tuned. The first value of each is used."
             )
             choices = choices[:1]
+        #: By key, the result of each of `tests` that has succeeded. The engine fills it in.
+        self.scores: Mapping[str, list[float]] = {}
         self.candidates = []
         for choice in choices:
             system = recipe.system(choice, seed, resources)
-            tests = [_test(system, fold, pooled=settings.scheme == "splits") for fold in folds]
+            tests = [_test(system, *fold, pooled=settings.scheme == "splits") for fold in folds]
             self.candidates.append(Candidate(choice, system, tests))
 
     @property
     def tests(self) -> list[Task[list[float]]]:
         return [test for candidate in self.candidates for test in candidate.tests]
 
-    def trials(self, scores: Mapping[str, list[float]]) -> list[Trial]:
+    @property
+    def unscored(self) -> list[Task[list[float]]]:
+        return [test for test in self.tests if test.key not in self.scores]
+
+    @property
+    def trials(self) -> list[Trial]:
         return [
-            Trial(candidate.choice, fmean(f1 for t in candidate.tests for f1 in scores[t.key]))
+            Trial(candidate.choice, fmean(f1 for t in candidate.tests for f1 in self.scores[t.key]))
             for candidate in self.candidates
             if candidate.tests
         ]
 
-    def best(self, scores: Mapping[str, list[float]]) -> Candidate:
-        f1s = [trial.f1 for trial in self.trials(scores)]
+    @property
+    def best(self) -> Candidate:
+        f1s = [trial.f1 for trial in self.trials]
         return self.candidates[f1s.index(max(f1s)) if f1s else 0]
+
+
+def tuning_folds(
+    sources: Sequence[Part], settings: TuningSettings
+) -> list[tuple[list[Part], list[Part]]]:
+    """Parts to fit on and parts to score; none if the sources are too small to hold any out."""
+    if settings.scheme == "splits":
+        held_out = [[part for part in sources if part.split != "train"]]
+    else:
+        names = list(dict.fromkeys(part.domain for part in sources))
+        if len(names) < 2:
+            raise BlindnerError(
+                f"tuning.scheme=domains holds out source domains, and {names[0]!r} is the only "
+                "one. Use tuning.scheme=splits."
+            )
+        count = min(settings.folds, len(names))
+        held_out = [[p for p in sources if p.domain in names[i::count]] for i in range(count)]
+    folds = (([part for part in sources if part not in out], out) for out in held_out)
+    return [fold for fold in folds if all(map(has_entities, fold))]
 
 
 def _narrowed(recipe: Recipe, sources: Sequence[Part], seed: int, resources: Resources) -> Recipe:
@@ -81,14 +102,22 @@ def _narrowed(recipe: Recipe, sources: Sequence[Part], seed: int, resources: Res
             set(rests)
         )
 
-    return replace(recipe, grid={name: own for name, own in recipe.grid.items() if matters(name)})
+    return replace(recipe, grid={name: row for name, row in recipe.grid.items() if matters(name)})
 
 
-def _test(system: System, fold: Fold, pooled: bool) -> Task[list[float]]:
-    domains = [part.domain for part in fold.target]
+def _test(
+    system: System, sources: Sequence[Part], held_out: Sequence[Part], pooled: bool
+) -> Task[list[float]]:
+    domains = [part.domain for part in held_out]
     units = [0 if pooled else domains.index(domain) for domain in domains]
-    gold = [part.labelled for part in fold.target]
-    return Task(_f1_by_unit, system.predict(fold.sources, fold.target), gold, units)
+    tell = system.needs.domain == "needed"
+    if tell and (unseen := set(domains) - {part.domain for part in sources}):
+        raise BlindnerError(
+            f"{system.needs.why_domain} No label fits the held-out {min(unseen)!r}."
+        )
+    texts = [Text(part.table, part.domain if tell else None) for part in held_out]
+    gold = [part.labelled for part in held_out]
+    return Task(_f1_by_unit, system.predict(sources, texts), gold, units, role="tune")
 
 
 def _f1_by_unit(
@@ -99,6 +128,6 @@ def _f1_by_unit(
     counts = count_spans(gold, prediction.applied_to(gold))
     unit_of = [unit for unit, part in zip(units, parts, strict=True) for _ in part]
     return [
-        Counts(counts.types, counts.array[[own == unit for own in unit_of]]).overall.f1
+        Counts(counts.types, counts.array[[its == unit for its in unit_of]]).overall.f1
         for unit in dict.fromkeys(units)
     ]

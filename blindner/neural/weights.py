@@ -63,6 +63,3 @@ class TrainedNetwork:
     @property
     def parameter_count(self) -> int:
         return sum(array.size for array in self.arrays.values())
-
-
-Weights = TrainedNetwork

@@ -4,13 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..experiment.multidomain_results import (
-    Confusion,
-    DomainScores,
-    InDomainScores,
-    MultidomainResults,
-    SetupResults,
-)
+from ..runs.analyses import Confusion, DomainScores, InDomainScores
+from ..runs.results import Results, SetupResults
 from ..settings.access import as_text
 from . import tables
 from .setups import SETUP_TITLES
@@ -25,7 +20,7 @@ _ORACLE_NOTE = (
 )
 
 
-def multidomain_sheet(results: MultidomainResults) -> Sheet:
+def multidomain_sheet(results: Results) -> Sheet:
     scores = [_summary(results)]
     for name, setup in results.setups.items():
         scores += _by_domain(results, SETUP_TITLES[name], setup)
@@ -40,7 +35,7 @@ def multidomain_sheet(results: MultidomainResults) -> Sheet:
     return Sheet(title, scores, _chosen(results), notes, tables.signature_line(results.signature))
 
 
-def _summary(results: MultidomainResults) -> Table:
+def _summary(results: Results) -> Table:
     def entries(setup: SetupResults, system: str) -> list[Entry]:
         if (scores := setup.scores.get(system)) is None or setup.comparison is None:
             return [Entry(_REFUSED if system in setup.refused else tables.FAILED)] * 2
@@ -76,7 +71,7 @@ def _averages(scores: DomainScores) -> list[str]:
     return [f"{scores.micro:.2f}", f"{scores.macro:.2f}"]
 
 
-def _by_domain(results: MultidomainResults, title: str, setup: SetupResults) -> Iterator[Table]:
+def _by_domain(results: Results, title: str, setup: SetupResults) -> Iterator[Table]:
     if (comparison := setup.comparison) is None:
         return
     header, lines = tables.f1_lines(comparison, reductions=False)
@@ -131,7 +126,7 @@ def _share(count: int, total: int) -> Entry:
     return Entry(f"{100 * count / total:.1f}", shade=count / total) if total else Entry("-")
 
 
-def _times(results: MultidomainResults) -> Iterator[Table]:
+def _times(results: Results) -> Iterator[Table]:
     lines = [
         [system, *(f"{times[name]:.3f}" if name in times else _REFUSED for name in results.setups)]
         for system, times in results.milliseconds.items()
@@ -140,7 +135,7 @@ def _times(results: MultidomainResults) -> Iterator[Table]:
         yield Table("CPU milliseconds to tag a sentence", ["System", *results.setups], lines)
 
 
-def _chosen(results: MultidomainResults) -> list[Table]:
+def _chosen(results: Results) -> list[Table]:
     values: dict[tuple[str, str], list[str]] = {}
     for fit in results.fits:
         for name, value in fit.chosen.items():
@@ -152,7 +147,7 @@ def _chosen(results: MultidomainResults) -> list[Table]:
     return [Table("Chosen on the sources", header, lines, stubs=2)] if lines else []
 
 
-def _absences(results: MultidomainResults) -> Iterator[str]:
+def _absences(results: Results) -> Iterator[str]:
     places: dict[tuple[str, str, str], list[str]] = {}
     for name, setup in results.setups.items():
         for verb, reasons in (("failed", setup.failed), ("is not run", setup.refused)):

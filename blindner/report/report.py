@@ -6,21 +6,25 @@ import json
 import os
 from typing import Any
 
-import msgspec
-
 from ..errors import BlindnerError, unknown_name
 from ..files import atomic_write
-from ..runs.results import Failure, Results
+from ..runs.results import Failure
 from ..runs.run import Run
+from ..runs.views import to_tree
 from .formats import report_format
 from .latex import sheet_latex
 from .markdown import sheet_markdown
 from .multidomain import multidomain_sheet
-from .setups import failures_of, setups_of, systems_of
+from .setups import setups_of
 from .sheet import Sheet
 from .spreadsheet import results_csv
 from .text import sheet_text
 from .transfer import transfer_sheet
+
+_SHEETS = {
+    **dict.fromkeys(("lodo", "ablation", "comparison"), transfer_sheet),
+    "multidomain": multidomain_sheet,
+}
 
 
 class Report:
@@ -37,7 +41,7 @@ class Report:
 
     @property
     def systems(self) -> list[str]:
-        return systems_of(self._results)
+        return list(self._results.systems)
 
     @property
     def domains(self) -> list[str]:
@@ -47,7 +51,7 @@ class Report:
     @property
     def failures(self) -> list[Failure]:
         """The holes in the tables, each with its system, domain, seed, setup and reason."""
-        return failures_of(self._results)
+        return list(self._results.failures)
 
     def f1(self, system: str, domain: str | None = None, *, setup: str | None = None) -> float:
         """F1 from 0 to 100 on a domain, or without one, the table's first mean.
@@ -72,19 +76,16 @@ class Report:
     def chosen(self, system: str, domain: str) -> dict[str, Any]:
         """The settings that tuning chose for a target, with the first seed."""
         self._check(system, domain)
-        results = self._results
-        if isinstance(results, Results):
-            blind = [o for o in results.outcomes if (o.domain, o.setup) == (domain, "blind")]
-            found = [o.chosen for o in blind if (o.system, o.seed) == (system, results.seeds[0])]
-        else:
-            found = [fit.chosen for fit in results.fits if fit.system == system]
+        place = system, domain, self._results.seeds[0]
+        shown = (o for o in self._results.outcomes if o.setup in self._results.setups)
+        found = [o.chosen for o in shown if (o.system, o.domain, o.seed) == place]
         if not found:
             raise self._absent("settings", system, domain, None)
         return dict(found[0])
 
     def to_dict(self) -> dict[str, Any]:
         """What a run folder's results.json holds. That of `compare` has `comparisons` too."""
-        tree = dict(json.loads(json.dumps(msgspec.to_builtins(self._results))))
+        tree = to_tree(self._results)
         return (
             {"comparisons": self._comparisons(), **tree} if tree["kind"] == "comparison" else tree
         )
@@ -111,10 +112,7 @@ class Report:
 
     @property
     def _sheet(self) -> Sheet:
-        results = self._results
-        return (
-            transfer_sheet(results) if isinstance(results, Results) else multidomain_sheet(results)
-        )
+        return _SHEETS[self._results.kind](self._results)
 
     def _comparisons(self) -> list[dict[str, Any]]:
         [setup] = setups_of(self._results)

@@ -5,10 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..evaluation import Comparison, Row
-from ..experiment.multidomain_results import MultidomainResults, SetupOutcome
-from ..runs.results import Failure, Outcome, Results
-
-AnyResults = Results | MultidomainResults
+from ..runs.results import Outcome, Results
 
 SETUP_TITLES = {"known": "domain known", "unknown": "domain unknown", "zero-shot": "zero-shot"}
 
@@ -20,7 +17,7 @@ class SetupView:
     name: str
     title: str
     comparison: Comparison
-    outcomes: dict[tuple[str, str], Outcome | SetupOutcome]
+    outcomes: dict[tuple[str, str], Outcome]
 
     @property
     def rows(self) -> list[Row]:
@@ -35,38 +32,18 @@ class SetupView:
         return f"{name} ({self.title})" if self.title else name
 
 
-def setups_of(results: AnyResults) -> list[SetupView]:
-    comparisons: dict[str, Comparison]
-    if isinstance(results, Results):
-        comparisons = {"blind": results.comparison}
-    else:
-        comparisons = {n: s.comparison for n, s in results.setups.items() if s.comparison}
+def setups_of(results: Results) -> list[SetupView]:
     return [
         SetupView(
             name,
             SETUP_TITLES.get(name, ""),
-            comparison,
+            setup.comparison,
             {
                 (outcome.system, outcome.domain): outcome
                 for outcome in results.outcomes
                 if (outcome.setup, outcome.seed) == (name, results.seeds[0])
             },
         )
-        for name, comparison in comparisons.items()
-    ]
-
-
-def systems_of(results: AnyResults) -> list[str]:
-    return list(results.comparison.systems if isinstance(results, Results) else results.systems)
-
-
-def failures_of(results: AnyResults) -> list[Failure]:
-    if isinstance(results, Results):
-        return list(results.failures)
-    return [
-        Failure(system, domain, seed, name, reason)
         for name, setup in results.setups.items()
-        for system, reason in setup.failed.items()
-        for domain in setup.domains
-        for seed in results.seeds
+        if setup.comparison
     ]

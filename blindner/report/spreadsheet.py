@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..evaluation import Row
-from ..experiment.multidomain_results import DomainScores, MultidomainResults
+from ..runs.analyses import DomainScores
 from ..runs.results import Results
 from .layout import printable
 from .multidomain import ORACLE
-from .setups import AnyResults, failures_of, setups_of
+from .setups import setups_of
 
 _FIGURES = (
     "f1",
@@ -35,12 +35,11 @@ _FORMULA = tuple("=+-@＝＋－＠")
 Record = dict[str, Any]
 
 
-def results_csv(results: AnyResults) -> str:
-    extras = _gaps(results) if isinstance(results, Results) else _multidomain(results)
+def results_csv(results: Results) -> str:
     stream = io.StringIO()
     stream.write(",".join(_COLUMNS) + "\n")
     writer = csv.DictWriter(stream, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    for record in (*_cells(results), *extras):
+    for record in (*_cells(results), *_gaps(results), *_pooled(results)):
         record["note"] = " ".join(filter(None, (record.get("note"), results.caveat)))
         writer.writerow({k: _text(v) if isinstance(v, str) else v for k, v in record.items()})
     return stream.getvalue().removesuffix("\n")
@@ -54,8 +53,8 @@ def _place(setup: str, kind: str, domain: str, system: str) -> Record:
     return {"setup": setup, "kind": kind, "domain": domain, "system": system}
 
 
-def _cells(results: AnyResults) -> Iterator[Record]:
-    reasons = {(f.setup, f.domain, f.system): f"Failed: {f.reason}" for f in failures_of(results)}
+def _cells(results: Results) -> Iterator[Record]:
+    reasons = {(f.setup, f.domain, f.system): f"Failed: {f.reason}" for f in results.failures}
     for setup in setups_of(results):
         comparison = setup.comparison
         for kind, rows in (("domain", comparison.domains), ("mean", comparison.means)):
@@ -89,7 +88,7 @@ def _gaps(results: Results) -> Iterator[Record]:
             yield place | {"note": f"Failed: {failure.reason}"}
 
 
-def _multidomain(results: MultidomainResults) -> Iterator[Record]:
+def _pooled(results: Results) -> Iterator[Record]:
     for name, setup in results.setups.items():
         for system, scores in setup.scores.items():
             yield _place(name, "pooled", "micro", system) | {"f1": scores.micro}

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from statistics import fmean
 
-from ..evaluation import Row
-from ..runs.results import Gap, Results
+from ..evaluation import Comparison, Row
+from ..runs.analyses import Gap
+from ..runs.results import Results
 from ..settings.access import as_text
 from . import tables
+from .setups import setups_of
 from .sheet import Entry, Line, Sheet, Table
 
 
@@ -16,7 +18,7 @@ def transfer_sheet(results: Results) -> Sheet:
     if results.kind == "ablation":
         scores = list(_ablation(results))
     else:
-        scores = [_main(results), *tables.differences(results.comparison), *_gaps(results)]
+        scores = [_main(results), *tables.differences(_table(results)), *_gaps(results)]
     notes = [
         *tables.failure_notes(results.failures, results.seeds),
         *tables.unseen_type_notes(results.unseen_types),
@@ -24,10 +26,14 @@ def transfer_sheet(results: Results) -> Sheet:
     ]
     title = {
         "lodo": f"Blind transfer on {results.corpus}",
-        "ablation": f"Ablation of {results.comparison.baseline} on {results.corpus}",
+        "ablation": f"Ablation of {results.baseline} on {results.corpus}",
         "comparison": f"Predictions compared on {results.corpus}",
     }[results.kind]
     return Sheet(title, scores, _chosen(results), notes, tables.signature_line(results.signature))
+
+
+def _table(results: Results) -> Comparison:
+    return setups_of(results)[0].comparison
 
 
 def _title(results: Results, what: str) -> str:
@@ -36,18 +42,18 @@ def _title(results: Results, what: str) -> str:
 
 
 def _main(results: Results) -> Table:
-    header, lines = tables.f1_lines(results.comparison, reductions=True)
+    header, lines = tables.f1_lines(_table(results), reductions=True)
     return Table(
         _title(results, "F1"),
         ["Domain" if results.kind == "comparison" else "Target", *header],
         lines,
-        tables.marks_note(results.comparison, reductions=True),
-        left=[len(results.comparison.systems) + 1],
+        tables.marks_note(_table(results), reductions=True),
+        left=[len(results.systems) + 1],
     )
 
 
 def _ablation(results: Results) -> Iterator[Table]:
-    comparison, base = results.comparison, results.comparison.baseline
+    comparison, base = _table(results), results.baseline
 
     def entry(row: Row, name: str) -> Entry:
         if (cell := row.cells.get(name)) is None:
@@ -74,7 +80,7 @@ def _chosen(results: Results) -> list[Table]:
         for name, value in outcome.chosen.items() if outcome.setup == "blind" else ():
             by_domain = values.setdefault((outcome.system, name), {})
             by_domain.setdefault(outcome.domain, []).append(as_text(value))
-    domains, names = [row.name for row in results.comparison.domains], list(map(": ".join, values))
+    domains, names = [row.name for row in _table(results).domains], list(map(": ".join, values))
     grid = [["/".join(texts.get(domain, "-")) for domain in domains] for texts in values.values()]
     if len(values) >= len(domains):
         header = ["Setting", *domains]
@@ -88,7 +94,7 @@ def _chosen(results: Results) -> list[Table]:
 def _gaps(results: Results) -> Iterator[Table]:
     if not results.gaps:
         return
-    systems, baseline = results.comparison.systems, results.comparison.baseline
+    systems, baseline = results.systems, results.baseline
     rows = list(results.gaps.values())
     mean = {
         s: Gap(fmean(row[s].blind for row in rows), fmean(row[s].in_domain for row in rows))

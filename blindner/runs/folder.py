@@ -16,7 +16,7 @@ from ..data.document import Document
 from ..io.writing import write_predictions
 from ..errors import InputError
 from ..files import atomic_write, writing_to
-from ..execution.tasks import digest
+from ..execution.keys import digest
 
 FORMAT, VERSION = "blindner-run", 1
 
@@ -42,13 +42,13 @@ class RunFolder:
         That is allowed if it would reproduce every outcome that the folder holds.
         """
         if self.path.exists() and not self.path.is_dir():
-            raise InputError("This is a file, and --out needs a folder.", self.path)
+            raise InputError("This is a file, and `out=` needs a folder.", self.path)
         with writing_to(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
-            names = {own.name for own in self.path.iterdir() if not own.match(_PARTIAL)}
+            names = {file.name for file in self.path.iterdir() if not file.match(_PARTIAL)}
         if _MARKER not in names and names - {_LOCK}:
             problem = "This folder holds files, and is not a blindner run."
-            raise InputError(f"{problem} Choose a new or empty folder for --out.", self.path)
+            raise InputError(f"{problem} Choose a new or empty folder for `out=`.", self.path)
         with self._locked():
             if (self.path / _MARKER).exists():
                 self._check_version()
@@ -68,7 +68,7 @@ class RunFolder:
                 lock.acquire(blocking=False)
             except filelock.Timeout:
                 problem = "Another command is running in this folder."
-                raise InputError(f"{problem} Wait, or choose another --out.", self.path) from None
+                raise InputError(f"{problem} Wait, or choose another `out=`.", self.path) from None
         try:
             yield
         finally:
@@ -84,8 +84,8 @@ class RunFolder:
             if old["key"] not in keys:
                 raise InputError(
                     f"This folder holds results that this run would change or drop, such as "
-                    f"{old['system']} on {old['domain']}. Choose another --out, or pass "
-                    "--overwrite to replace them; unchanged work is still reused.",
+                    f"{old['system']} on {old['domain']}. Choose another `out=`, or pass "
+                    "`overwrite=True` to replace them; unchanged work is still reused.",
                     self.path,
                 )
 
@@ -93,7 +93,7 @@ class RunFolder:
         """What a finished run wrote to results.json."""
         if not (self.path / _MARKER).is_file():
             raise InputError(
-                "This is not a run folder. `blindner lodo --out` makes one.", self.path
+                "This is not a run folder. An experiment with `out=` makes one.", self.path
             )
         self._check_version()
         if not (self.path / _RESULTS).exists():

@@ -1,34 +1,34 @@
-"""What a run found, as plain data. This is the layout of results.json."""
+"""What a run of any protocol found, as plain data."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..errors import BlindnerError
 from ..evaluation import Comparison, Scores
-from ..experiment.tuning import Trial
+from .analyses import Confusion, DomainScores, Gap, InDomainScores, SystemFit, Trial
 
-Setup = Literal["blind", "in-domain"]
+Kind = Literal["lodo", "ablation", "comparison", "multidomain"]
+#: The set-up of a run that leaves each domain out, and that of its in-domain reference.
+BLIND, IN_DOMAIN = "blind", "in-domain"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """One system on one target with one seed. `key` changes with anything that shaped it.
+    """One system on one domain in one set-up with one seed.
 
-    `predictions` is a path inside the run folder.
+    `key` changes with anything that shaped it. `predictions` is a path inside the run folder.
     """
 
     system: str
     domain: str
     seed: int
-    setup: Setup
+    setup: str
     key: str
     predictions: str
-    sources: list[str]
-    chosen: dict[str, Any]
-    trials: list[Trial]
+    sources: list[str] = field(default_factory=list)
+    chosen: dict[str, Any] = field(default_factory=dict)
+    trials: list[Trial] = field(default_factory=list)
     overall: Scores
     by_type: dict[str, Scores]
 
@@ -44,25 +44,20 @@ class Failure:
     reason: str
 
 
-def reason_of(error: BaseException) -> str:
-    if isinstance(error, BlindnerError):
-        return str(error)
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
-
-
-def nothing_succeeded(failures: Sequence[Failure]) -> BlindnerError:
-    first = failures[0]
-    return BlindnerError(
-        f"Every system failed on every domain. For {first.system} on {first.domain}: {first.reason}"
-    )
-
-
 @dataclass(frozen=True)
-class Gap:
-    """F1 on a target's test split, without and with its other splits in training."""
+class SetupResults:
+    """One table: the systems compared on some domains. `comparison` is None if none has a score.
 
-    blind: float
-    in_domain: float
+    A system is `refused`, for the reason given, if it needs a domain label that the set-up
+    withholds. Only a set-up that pools its domains has `scores`; there, a system with any hole
+    is `failed`, and the baseline is the run's or else the first that has scores.
+    """
+
+    domains: list[str]
+    scores: dict[str, DomainScores]
+    refused: dict[str, str]
+    failed: dict[str, str]
+    comparison: Comparison | None
 
 
 @dataclass(frozen=True)
@@ -75,20 +70,32 @@ class Signature:
     files: dict[str, str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Results:
-    """`settings` and `grids` are by system; `gaps` by domain, then system."""
+    """`settings` and `grids` are by system. `unseen_types` are those that training lacks.
 
-    kind: Literal["lodo", "ablation", "comparison"]
+    The fields from `gaps` on are analyses that only some protocols make. `gaps` are by domain,
+    then system. `milliseconds` is each system's CPU time to tag one sentence in each set-up;
+    unlike all else here, it varies between runs.
+    """
+
+    kind: Kind
     corpus: str
     caveat: str | None
     seeds: list[int]
+    systems: list[str]
+    baseline: str
     settings: dict[str, dict[str, Any]]
     grids: dict[str, dict[str, list[Any]]]
-    comparison: Comparison
+    setups: dict[str, SetupResults]
     outcomes: list[Outcome]
     unseen_types: dict[str, list[str]]
     warnings: list[str]
     signature: Signature
-    gaps: dict[str, dict[str, Gap]] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
+    gaps: dict[str, dict[str, Gap]] = field(default_factory=dict)
+    zero_shot_corpus: str | None = None
+    in_domain: dict[str, InDomainScores] = field(default_factory=dict)
+    confusions: list[Confusion] = field(default_factory=list)
+    milliseconds: dict[str, dict[str, float]] = field(default_factory=dict)
+    fits: list[SystemFit] = field(default_factory=list)

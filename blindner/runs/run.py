@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -16,20 +17,19 @@ from ..io.formats.rows import DOCSTART
 from ..data.schemes import to_spans
 from ..errors import InputError
 from ..evaluation import count_spans
-from ..experiment.evidence import EVIDENCE, Evidence
-from ..experiment.multidomain_results import MultidomainResults, SetupOutcome
+from .evidence import EVIDENCE, Evidence
 from .results import Outcome, Results
+from .views import from_tree
 from .folder import RunFolder, Tagged
 
-Value = TypeVar("Value")
-_REMEDY = "The run's own command writes it again."
+_REMEDY = "The run's pairs command writes it again."
 
 
 @dataclass(frozen=True)
 class Run:
     """`tagged` gives the gold and predicted documents of the outcome with a key."""
 
-    results: Results | MultidomainResults
+    results: Results
     evidence: Evidence
     tagged: Callable[[str], Tagged]
 
@@ -37,25 +37,23 @@ class Run:
 def load_run(path: Path) -> Run:
     """Predictions are read only when they are asked for."""
     folder = RunFolder(path)
-    tree, file = folder.results(), path / "results.json"
-    results: Results | MultidomainResults
-    if tree.get("kind") == "multidomain":
-        results = _converted(tree, MultidomainResults, file)
-    else:
-        results = _converted(tree, Results, file)
-    evidence = _converted(folder.read_json(EVIDENCE), Evidence, path / EVIDENCE)
+    with _blaming(path / "results.json"):
+        results = from_tree(folder.results())
+    with _blaming(path / EVIDENCE):
+        evidence = msgspec.convert(folder.read_json(EVIDENCE), Evidence)
     outcomes = {outcome.key: outcome for outcome in results.outcomes}
     return Run(results, evidence, partial(_stored, path, outcomes))
 
 
-def _converted(tree: dict[str, Any], kind: type[Value], file: Path) -> Value:
+@contextmanager
+def _blaming(file: Path) -> Iterator[None]:
     try:
-        return msgspec.convert(tree, kind)
+        yield
     except msgspec.ValidationError as error:
         raise InputError(f"This is damaged: {error}. {_REMEDY}", file) from error
 
 
-def _stored(folder: Path, outcomes: dict[str, Outcome | SetupOutcome], key: str) -> Tagged:
+def _stored(folder: Path, outcomes: dict[str, Outcome], key: str) -> Tagged:
     path = folder / outcomes[key].predictions
     if not path.resolve().is_relative_to(folder.resolve()):
         raise InputError("Its results.json names predictions outside the folder.", folder)
@@ -88,5 +86,5 @@ def _read_predictions(path: Path) -> Tagged:
             )
             documents[-1].append((sentence, other))
         line += len(rows)
-    truth, guess = ([Document(tuple(p[side] for p in own)) for own in documents] for side in (0, 1))
+    truth, guess = ([Document(tuple(p[side] for p in pairs)) for pairs in documents] for side in (0, 1))
     return truth, guess

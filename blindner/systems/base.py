@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import ClassVar, Literal
 
 from ..components import Component
-from ..data.document import Document
+from ..data.table import TokenTable, join_tables
+from ..data.tokenize import tokenizer
 from ..execution.tasks import Task
 from ..features.plugins import Plugin
-from .parts import Part, Prediction
+from ..settings.sections import Settings
+from .parts import Part, Prediction, Text
+from .resources import Resources
+
+DomainLabel = Literal["ignored", "used", "needed"]
 
 
 @dataclass(frozen=True)
@@ -76,24 +81,96 @@ class Tagger(Component):
         return self
 
     def tag(
-        self, documents: Sequence[Document], plugins: Mapping[str, Plugin], confidences: bool
-    ) -> tuple[Prediction, list[float]]:
-        """The entities, and if asked for, each one's marginal probability."""
+        self,
+        table: TokenTable,
+        plugins: Mapping[str, Plugin],
+        confidences: bool,
+        domains: Sequence[str | None] | None = None,
+    ) -> Prediction:
+        """`domains` has each document's, where any is known."""
         raise NotImplementedError
 
     def insight(self, count: int) -> Insight:
         raise NotImplementedError
 
 
-class System(Protocol):
-    """A recipe with every setting fixed. Its methods only declare tasks; they train nothing.
+@dataclass(frozen=True)
+class Needs:
+    """`dev_split`: some source documents only judge its training, and are not learnt from.
 
-    They raise a BlindnerError for whatever would keep those tasks from running.
+    `why_domain` is the reason for a domain that is "needed".
     """
 
-    def fit(self, sources: Sequence[Part]) -> Task[Tagger]: ...
+    dev_split: bool = False
+    domain: DomainLabel = "ignored"
+    why_domain: str = ""
+
+
+@dataclass(frozen=True)
+class System:
+    """A recipe with every setting fixed. Its methods only declare tasks; they train nothing.
+
+    They raise a BlindnerError for whatever would keep those tasks from running. A system gets
+    external text, vectors and its device by asking `resources` for them.
+    """
+
+    settings: Settings
+    seed: int
+    resources: Resources
+
+    def __post_init__(self) -> None:
+        tokenizer(self.settings.text.tokenizer)
+        self.check_installed()
+
+    #: The sections of the settings that it reads.
+    sections: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def check_installed(cls) -> None:
+        """Refuse, before any download, if an extra that it needs is missing."""
+
+    @property
+    def needs(self) -> Needs:
+        return Needs()
+
+    def fit(self, sources: Sequence[Part]) -> Task[Tagger]:
+        raise NotImplementedError
 
     def predict(
-        self, sources: Sequence[Part], target: Sequence[Part], confidences: bool = False
+        self, sources: Sequence[Part], target: Sequence[Text], confidences: bool = False
     ) -> Task[Prediction]:
-        """What the tagger from `fit` would say of the target's text."""
+        """What the tagger from `fit` says of the text."""
+        return self.tagging(self.fit(sources), target, confidences)
+
+    def tagging(
+        self, tagger: Task[Tagger], target: Sequence[Text], confidences: bool = False
+    ) -> Task[Prediction]:
+        tables, domains = [text.table for text in target], [text.known_domain for text in target]
+        device = self.resources.device
+        return Task(_tagged, tagger, tables, domains, confidences, device, role="predict")
+
+    def topics(self, sources: Sequence[Part], count: int) -> list[Task[list[TopicSummary]]]:
+        """`count` words of each topic, for each topic model that it fits."""
+        return []
+
+    def taggers_by_domain(self, sources: Sequence[Part]) -> dict[str, Task[Tagger]]:
+        """Its in-domain models, if it has any, by the domain that each learns from."""
+        return {}
+
+    def guess_domains(
+        self, sources: Sequence[Part], target: Sequence[Text]
+    ) -> Task[list[list[int]]] | None:
+        """For each text, how many sentences it gives to each source domain, if it does that."""
+        return None
+
+
+def _tagged(
+    tagger: Tagger,
+    tables: Sequence[TokenTable],
+    domains: Sequence[str | None],
+    confidences: bool,
+    device: str,
+) -> Prediction:
+    named = zip(domains, tables, strict=True)
+    by_document = [name for name, table in named for _ in table.document_starts[1:]]
+    return tagger.on(device).tag(join_tables(tables)[0], {}, confidences, by_document)

@@ -3,65 +3,70 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+from operator import getitem
 from pathlib import Path
-from typing import Any
 
-from ..data.tokenize import tokenizer
+from ..data.table import TokenTable
 from ..errors import BlindnerError, unknown_name
-from ..execution.tasks import Task
-from ..features.annotators import Annotator
+from ..execution.tasks import Given, Task
 from ..features.columns import Columns
 from ..features.crf import Crf
 from ..features.groups import BIAS, GROUPS
 from ..features.plugins import PREDICTED_POS
 from ..features.templates import Group
-from ..settings.sections import JointSettings, Settings, TopicSettings
+from ..settings.sections import DecodingSettings, JointSettings, TopicSettings
 from ..topics.model import TopicModel
 from . import stages
-from .base import Tagger, TopicSummary
-from .parts import Part, Prediction
+from .base import System, Tagger, TopicSummary
+from .parts import Part, Prediction, Text
 from .pipeline import Pipeline
-from .providers import FILE_CLUSTERS, PROVIDERS, Request
-from .resources import Resources
+from .providers import FILE_CLUSTERS, PROVIDERS, TOPIC_MODELS, AnnotatorInputs
+from .wiring import Wiring
+
+_Fitted = tuple[
+    Task[Crf], Task[TopicModel] | None, JointSettings, TopicSettings, DecodingSettings, int
+]
 
 
-@dataclass(frozen=True)
-class ClassicalSystem:
+class ClassicalSystem(System):
     """Each stage is given only the settings that it reads, so systems share what they can."""
 
-    settings: Settings
-    seed: int
-    resources: Resources
+    sections = (
+        *("features", "vectors", "decoding", "crf", "lda"),
+        *("topics", "nerlda", "joint", "external"),
+    )
 
     def __post_init__(self) -> None:
-        tokenizer(self.settings.text.tokenizer)
+        super().__post_init__()
         if self._joint.decoder == "gibbs" and self.settings.decoding.threshold is not None:
             raise BlindnerError("joint.decoder=gibbs needs decoding.threshold=none.")
 
     def fit(self, sources: Sequence[Part]) -> Task[Tagger]:
-        annotators, ner_lda = self._annotators(sources), self._ner_lda(sources)
+        wiring = self._wiring(sources)
         plugins = {name: self.resources.plugins[name].source_digest for name in self._plugins}
-        topics = self.settings.topics if ner_lda else TopicSettings()
-        crf = self._crf(sources, annotators)
-        decoding = self._joint, topics, self.settings.decoding, self.seed
-        return Task(Pipeline, annotators, plugins, crf, ner_lda, *decoding)
+        return Task(Pipeline, wiring.annotators, plugins, *self._fitted(sources, wiring))
 
     def predict(
-        self, sources: Sequence[Part], target: Sequence[Part], confidences: bool = False
+        self, sources: Sequence[Part], target: Sequence[Text], confidences: bool = False
     ) -> Task[Prediction]:
-        annotators, tables = self._annotators(sources), [part.table for part in target]
-        crf, table = self._crf(sources, annotators), Task(stages.joined, tables)
-        chain = Task(stages.crf_chain, crf, tables, self._columns(annotators, target))
-        labels = Task(stages.labels_of, self._gold(sources))
-        scores, seed = None, 0
+        wiring, tables = self._wiring(sources), [text.table for text in target]
+        task: Task[Prediction] = wiring.prediction(
+            tables, self._plugin_columns(tables), *self._fitted(sources, wiring), confidences
+        )
+        return task
+
+    def topics(self, sources: Sequence[Part], count: int) -> list[Task[list[TopicSummary]]]:
+        summaries = [
+            Task(stages.topic_summaries, model(self._inputs(offered, sources)), None, count)
+            for offered, model in TOPIC_MODELS.items()
+            if self._attributes.intersection(offered)
+        ]
         if ner_lda := self._ner_lda(sources):
-            corrected, seed = self._joint.product == "corrected", self.seed
-            sweeps = self.settings.topics.sweeps
-            scores = Task(TopicModel.label_scores, ner_lda, table, corrected, sweeps, seed)
-        decoding = self._joint, self.settings.decoding, seed
-        return Task(stages.prediction, confidences, chain, labels, scores, table, *decoding)
+            labels = Task(getitem, self._gold(sources), 0)
+            summaries.append(Task(stages.topic_summaries, ner_lda, labels, count))
+        return summaries
 
     @cached_property
     def _groups(self) -> tuple[Group, ...]:
@@ -95,43 +100,43 @@ class ClassicalSystem:
     def _joint(self) -> JointSettings:
         return JointSettings() if self.settings.joint.product == "none" else self.settings.joint
 
-    def _annotators(self, sources: Sequence[Part]) -> list[Task[Annotator]]:
+    def _inputs(self, attributes: tuple[str, ...], sources: Sequence[Part]) -> AnnotatorInputs:
+        return AnnotatorInputs(attributes, sources, self.settings, self.seed, self.resources)
+
+    def _wiring(self, sources: Sequence[Part]) -> Wiring:
         wanted = self._attributes - {PREDICTED_POS} if self._spacy else self._attributes
-        return [
-            provide(Request(used, sources, self.settings, self.seed, self.resources))
+        annotators = [
+            provide(self._inputs(used, sources))
             for offered, provide in PROVIDERS.items()
             if (used := tuple(name for name in offered if name in wanted))
         ]
+        return Wiring(Task, annotators)
 
-    def _columns(
-        self, annotators: list[Task[Annotator]], parts: Sequence[Part]
-    ) -> list[list[Task[Columns]]]:
+    def _fitted(self, sources: Sequence[Part], wiring: Wiring) -> _Fitted:
+        ner_lda = self._ner_lda(sources)
+        topics = self.settings.topics if ner_lda else TopicSettings()
+        crf = self._crf(sources, wiring)
+        return crf, ner_lda, self._joint, topics, self.settings.decoding, self.seed
+
+    def _plugin_columns(self, tables: Sequence[Given[TokenTable]]) -> list[list[Task[Columns]]]:
         return [
-            [Task(stages.annotate, annotator, part.table) for annotator in annotators]
-            + [self.resources.plugin_columns(name, part) for name in self._plugins]
-            for part in parts
+            [self.resources.plugin_columns(n, table) for n in self._plugins] for table in tables
         ]
 
     def _gold(self, sources: Sequence[Part]) -> Task[stages.Gold]:
-        labelled = [part.labelled for part in sources]
-        return Task(stages.gold_labels, labelled)
+        return Task(stages.gold_labels, [part.labelled for part in sources])
 
-    def _crf(self, sources: Sequence[Part], annotators: list[Task[Annotator]]) -> Task[Crf]:
-        text = [part.table for part in sources], self._columns(annotators, sources)
-        rest = self._gold(sources), self._groups, self.settings.crf
-        return Task(stages.fit_crf, *text, *rest, label="CRF", threaded=True)
+    def _crf(self, sources: Sequence[Part], wiring: Wiring) -> Task[Crf]:
+        tables = [part.table for part in sources]
+        text = tables, wiring.columns(tables, self._plugin_columns(tables))
+        model = self._gold(sources), self._groups, self.settings.crf
+        return Task(
+            stages.fit_crf, *text, *model, role="fit", label="CRF", saved_as=Crf, threaded=True
+        )
 
     def _ner_lda(self, sources: Sequence[Part]) -> Task[TopicModel] | None:
         if self._joint.product == "none":
             return None
         table = Task(stages.joined, [part.table for part in sources])
-        rest = self._gold(sources), self.settings.nerlda, self.seed
-        return Task(stages.fit_ner_lda, table, *rest, label="NER-LDA")
-
-
-def topics_of(fit: Task[Any], count: int) -> Task[list[TopicSummary]] | None:
-    """The task that gives `count` words of each topic, if `fit` fits a topic model."""
-    if fit.label not in ("LDA", "NER-LDA"):
-        return None
-    labels = Task(stages.labels_of, fit.inputs[1]) if fit.label == "NER-LDA" else None
-    return Task(stages.topic_summaries, fit, labels, count)
+        inputs = table, self._gold(sources), self.settings.nerlda, self.seed
+        return Task(stages.fit_ner_lda, *inputs, role="fit", label="NER-LDA", saved_as=TopicModel)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from ..data.document import Document, Sentence, Span
+from ..data.table import TokenTable
 from ..data.tokenize import tokenizer
 from ..errors import BlindnerError, InputError, unknown_name, warn
 from ..features.plugins import Plugin, PluginSource, load_plugins
@@ -132,27 +133,27 @@ class Model:
             hint = "" if self._tagger.needs_domain else " For any other, leave the domain out."
             raise BlindnerError(f"{error}{hint}")
 
-    def _shown(self, document: Document, domain: str | None) -> Document:
-        """What the tagger may see of the document."""
-        if domain is None and self._tagger.needs_domain:
-            if document.domain not in self.domains:
-                own = f", not {document.domain!r}" if document.domain else ""
-                raise BlindnerError(
-                    f"This {self._card.system} model needs the text's domain. Give --domain, or "
-                    f"domain= in Python, as one of {', '.join(self.domains)}{own}."
-                )
-            domain = document.domain
-        return document.blinded() if domain is None else replace(document.blinded(), domain=domain)
+    def _known_domain(self, document: Document, domain: str | None) -> str | None:
+        if domain is not None or not self._tagger.needs_domain:
+            return domain
+        if document.domain not in self.domains:
+            given = f", not {document.domain!r}" if document.domain else ""
+            raise BlindnerError(
+                f"This {self._card.system} model needs the text's domain. Give `domain=` "
+                f"as one of {', '.join(self.domains)}{given}."
+            )
+        return document.domain
 
     def _tagged(
         self, documents: Iterable[Document | str], domain: str | None, with_entities: bool
     ) -> Iterator[tuple[Document, list[Entity]]]:
         for batch in _batches(self._as_documents(documents)):
-            blind = [self._shown(document, domain) for document in batch]
+            domains = [self._known_domain(document, domain) for document in batch]
             self._warn_of_absent_columns(batch)
             with blaming(self._path):
-                prediction, confidences = self._tagger.tag(blind, self._plugins, with_entities)
-            chances = iter(confidences)
+                table = TokenTable.of(batch)
+                prediction = self._tagger.tag(table, self._plugins, with_entities, domains)
+            chances = iter(prediction.confidences or ())
             for document in prediction.applied_to(batch):
                 yield document, list(_entities(document, chances)) if with_entities else []
 
@@ -162,8 +163,8 @@ class Model:
                 self._expected_columns.discard(name)
                 warn(
                     f"The model was trained with a {name} column, which this text lacks, so it "
-                    f"will tag less well. Supply the column (--{name}-column), or train with "
-                    f"--set features.groups=-{_GROUP_OF_COLUMN[name]}."
+                    f"will tag less well. Supply the column (`{name}_column=`), or train with "
+                    f'`settings={{"features.groups": "-{_GROUP_OF_COLUMN[name]}"}}`.'
                 )
 
     def _as_documents(self, items: Iterable[Document | str]) -> Iterator[Document]:
@@ -190,10 +191,10 @@ def load(
     needed = contents.tagger.plugin_digests
     if missing := [name for name in needed if name not in given]:
         problem = f"The model needs the plug-ins {', '.join(missing)}."
-        raise InputError(f"{problem} Pass the file that defines them with --plugin.", path)
+        raise InputError(f"{problem} Pass the file that defines them with `plugins=`.", path)
     for name, digest in needed.items():
-        if digest and given[name].source_digest not in (digest, ""):
-            warn(f"The plug-in {name} has been edited since the model was trained.")
+        if not given[name].matches(digest):
+            warn(f"The plug-in {name} has been edited, or holds other values, since training.")
     return Model(contents.card, contents.tagger.on(device), given, path)
 
 

@@ -116,10 +116,10 @@ def architecture(
     return Architecture(
         labels=labels,
         domains=domains,
-        word_size=sum(len(own.steps) for own in vectors) or settings.word_size,
+        word_size=sum(len(table.steps) for table in vectors) or settings.word_size,
         character_size=settings.character_size,
         hidden_size=settings.hidden_size,
-        domain_size=settings.domain_size * settings.domain_feature,
+        domain_size=settings.domain_size if settings.domain_feature else 0,
         private_linear=settings.private_linear,
         private_crf=settings.private_crf,
         domain_task=settings.domain_task,
@@ -148,7 +148,10 @@ def _f1(
     by_domain: dict[int, list[Document]] = defaultdict(list)
     for domain, _, document in held_out:
         by_domain[domains.index(domain) if shape.uses_domain else UNKNOWN].append(document)
-    texts = [(domain, TokenTable.of(own), _spans(own)) for domain, own in by_domain.items()]
+    texts = [
+        (domain, TokenTable.of(documents), _spans(documents))
+        for domain, documents in by_domain.items()
+    ]
 
     def f1(predictor: Predictor, private: bool) -> float:
         totals = np.zeros(3, np.int64)

@@ -5,28 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..arrays import Longs, require
 from ..crf.chain import Chain
-from ..data.document import Document
 from ..data.table import TokenTable
 from ..features.labels import Labels
 from ..features.plugins import Plugin
 from ..lexicons.vectors import WordVectors
 from ..neural.runtime import CPU, check_device, require_torch
 from ..neural.text import selected
-from ..neural.weights import UNKNOWN, Weights
-from .base import Insight, NetworkSummary, Tagger
+from ..neural.weights import UNKNOWN, TrainedNetwork
+from .base import DomainLabel, Insight, NetworkSummary, Tagger
 from .parts import Prediction
 from .stages import confidences_of
 
 if TYPE_CHECKING:
     from ..neural.inference import Predictor
-
-DomainLabel = Literal["ignored", "used", "needed"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class FittedNetwork:
 
     labels: Labels
     domains: list[str]
-    weights: Weights
+    weights: TrainedNetwork
 
     def __post_init__(self) -> None:
         shape = self.weights.architecture
@@ -77,11 +74,11 @@ class NeuralTagger(Tagger, kind="bilstm-crf"):
 
     @property
     def types(self) -> list[str]:
-        return sorted({name for own in self.networks for name in own.labels.types[1:]})
+        return sorted({name for network in self.networks for name in network.labels.types[1:]})
 
     @property
     def trained_on(self) -> list[str]:
-        return [name for own in self.networks for name in own.domains]
+        return [name for network in self.networks for name in network.domains]
 
     @property
     def domains(self) -> list[str]:
@@ -92,24 +89,30 @@ class NeuralTagger(Tagger, kind="bilstm-crf"):
         return self.domain_label == "needed"
 
     def tag(
-        self, documents: Sequence[Document], plugins: Mapping[str, Plugin], confidences: bool
-    ) -> tuple[Prediction, list[float]]:
-        table = TokenTable.of(documents)
+        self,
+        table: TokenTable,
+        plugins: Mapping[str, Plugin],
+        confidences: bool,
+        domains: Sequence[str | None] | None = None,
+    ) -> Prediction:
         numbers = {name: number for number, name in enumerate(self.domains)}
-        given = np.array([numbers.get(d.domain or "", UNKNOWN) for d in documents], np.int64)
-        domains = np.repeat(given, [len(document.sentences) for document in documents])
-        require(not self.needs_domain or UNKNOWN not in domains, "domain labels")
+        sentences = np.diff(np.searchsorted(table.sentence_starts, table.document_starts))
+        given = [numbers.get(name or "", UNKNOWN) for name in domains or [None] * len(sentences)]
+        by_sentence = np.repeat(np.array(given, np.int64), sentences)
+        require(not self.needs_domain or UNKNOWN not in by_sentence, "domain labels")
         found = []
-        for labels, unconstrained, tokens in self._chains(table, domains):
+        for labels, unconstrained, tokens in self._chains(table, by_sentence):
             chain = unconstrained.constrained(labels.constraints)
             path = chain.best_path()
             spans = labels.spans(path)
-            own = confidences_of(chain, labels, path, spans) if confidences else [0.0] * len(spans)
-            for (first, end, kind), chance in zip(spans, own, strict=True):
+            chances = [0.0] * len(spans)
+            if confidences:
+                chances = confidences_of(chain, labels, path, spans)
+            for (first, end, kind), chance in zip(spans, chances, strict=True):
                 found.append(((int(tokens[first]), int(tokens[end - 1]) + 1, kind), chance))
         found.sort()
-        chances = [chance for _, chance in found if confidences]
-        return Prediction([span for span, _ in found], chances if confidences else None), chances
+        chances = [chance for _, chance in found]
+        return Prediction([span for span, _ in found], chances if confidences else None)
 
     def likeliest_domains(self, table: TokenTable) -> Longs:
         """Each sentence's, as a place in `trained_on`, by the classifier or the domain head."""
@@ -122,8 +125,8 @@ class NeuralTagger(Tagger, kind="bilstm-crf"):
             return
         routes = self.likeliest_domains(table) if self.classifier else domains
         for route in np.unique(routes).tolist():
-            own, tokens = selected(table, np.flatnonzero(routes == route))
-            chain = self._predictors[route].chain(own, UNKNOWN, private=False)
+            routed_text, tokens = selected(table, np.flatnonzero(routes == route))
+            chain = self._predictors[route].chain(routed_text, UNKNOWN, private=False)
             yield self.networks[route].labels, chain, tokens
 
     @property
@@ -134,15 +137,15 @@ class NeuralTagger(Tagger, kind="bilstm-crf"):
     def _predictors(self) -> list[Predictor]:
         from ..neural.inference import Predictor
 
-        return [Predictor.of(own.weights, self.vectors, self._device) for own in self._all]
+        return [Predictor.of(network.weights, self.vectors, self._device) for network in self._all]
 
     def insight(self, count: int) -> Insight:
         summaries = []
-        for own in self._all:
-            name = own.domains[0] if len(self.networks) > 1 else ""
-            name = "domain classifier" if own is self.classifier else name
-            sizes = own.weights.parameter_count, len(own.weights.vocabulary.words)
-            for stage in own.weights.stages:
+        for network in self._all:
+            name = network.domains[0] if len(self.networks) > 1 else ""
+            name = "domain classifier" if network is self.classifier else name
+            sizes = network.weights.parameter_count, len(network.weights.vocabulary.words)
+            for stage in network.weights.stages:
                 history = stage.dev_scores, stage.best_epoch
                 summaries.append(NetworkSummary(stage.name or name, *sizes, *history))
-        return Insight(networks=summaries, vectors=[own.codes.shape for own in self.vectors])
+        return Insight(networks=summaries, vectors=[table.codes.shape for table in self.vectors])

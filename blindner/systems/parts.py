@@ -6,39 +6,56 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..data.document import Document, Span
+from ..data.document import FEATURE_COLUMNS, Document, Sentence, Span
 from ..data.table import TokenTable
-from ..execution.tasks import Given, Task, digest
+from ..execution.keys import digest
+from ..execution.tasks import Given
+
+
+@dataclass(frozen=True)
+class Text:
+    """What a system is given to tag. It has no place for spans or ids.
+
+    `known_domain` is None unless the fold says that the domain is known.
+    """
+
+    table: Given[TokenTable]
+    known_domain: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """The documents of one domain and split: the unit whose features are extracted once.
-
-    A system reads `labelled` only of the parts that it is fitted on.
-    """
+    """The documents of one domain and split. A system is given parts only to learn from."""
 
     domain: str
     split: str
     documents: tuple[Document, ...]
 
     @cached_property
-    def text(self) -> Task[tuple[Document, ...]]:
-        """The documents without spans, ids, domain or split, which its key ignores too."""
-        content = [
-            [(s.tokens, sorted(s.columns.items())) for s in d.sentences] for d in self.documents
-        ]
-        return Given(tuple(d.blinded() for d in self.documents), digest("text", repr(content)))
-
-    @cached_property
-    def labelled(self) -> Task[tuple[Document, ...]]:
+    def labelled(self) -> Given[tuple[Document, ...]]:
+        """Tokens, feature columns and spans: just what the key covers."""
         spans = [s.spans for d in self.documents for s in d.sentences]
-        bare = tuple(Document(d.sentences) for d in self.documents)
-        return Given(bare, digest(self.text.key, repr(spans)))
+        bare = tuple(Document(tuple(map(_bare, d.sentences))) for d in self.documents)
+        return Given(bare, digest(self.table.key, repr(spans)))
 
     @cached_property
-    def table(self) -> Task[TokenTable]:
-        return Task(TokenTable.of, self.text)
+    def table(self) -> Given[TokenTable]:
+        content = [
+            [(s.tokens, sorted(_bare(s).columns.items())) for s in document.sentences]
+            for document in self.documents
+        ]
+        return Given(TokenTable.of(self.documents), digest("text", repr(content)), label="text")
+
+
+def _bare(sentence: Sentence) -> Sentence:
+    if sentence.offsets is None and not sentence.columns:
+        return sentence
+    columns = {n: tuple(values) for n, values in sentence.columns.items() if n in FEATURE_COLUMNS}
+    return Sentence(sentence.tokens, sentence.spans, columns)
+
+
+def documents_of(parts: Sequence[Part]) -> tuple[Document, ...]:
+    return tuple(document for part in parts for document in part.documents)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from ..arrays import require
-from ..data.document import Document
 from ..data.table import TokenTable
 from ..features.annotators import SUPPLIED, Annotator, Topics
 from ..features.crf import Crf
@@ -16,6 +15,7 @@ from ..topics.model import TopicModel
 from . import stages
 from .base import Insight, Tagger
 from .parts import Prediction
+from .wiring import Wiring, at_once
 
 
 @dataclass(frozen=True)
@@ -43,24 +43,21 @@ class Pipeline(Tagger, kind="feature-crf"):
 
     @property
     def supplied_columns(self) -> Set[str]:
-        used = (name for t in self.crf.encoder.templates for name in t.template.attributes)
-        return set(SUPPLIED).intersection(used)
+        read = (name for t in self.crf.encoder.templates for name in t.template.attributes)
+        return set(SUPPLIED).intersection(read)
 
     def tag(
-        self, documents: Sequence[Document], plugins: Mapping[str, Plugin], confidences: bool
-    ) -> tuple[Prediction, list[float]]:
-        table, labels = TokenTable.of(documents), self.crf.labels
-        columns = [annotator.annotate(table) for annotator in self.annotators]
-        columns += [plugins[name].annotate(table) for name in self.plugins]
-        scores = None
-        if self.ner_lda:
-            corrected = self.joint.product == "corrected"
-            scores = self.ner_lda.label_scores(table, corrected, self.topics.sweeps, self.seed)
-        alone = stages.crf_chain(self.crf, [table], [columns])
-        found = stages.prediction(
-            confidences, alone, labels, scores, table, self.joint, self.decoding, self.seed
-        )
-        return found, found.confidences or []
+        self,
+        table: TokenTable,
+        plugins: Mapping[str, Plugin],
+        confidences: bool,
+        domains: Sequence[str | None] | None = None,
+    ) -> Prediction:
+        of_plugins = [plugins[name].annotate(table) for name in self.plugins]
+        fitted = self.crf, self.ner_lda, self.joint, self.topics, self.decoding, self.seed
+        wiring = Wiring(at_once, self.annotators)
+        prediction: Prediction = wiring.prediction([table], [of_plugins], *fitted, confidences)
+        return prediction
 
     def insight(self, count: int) -> Insight:
         topics = {

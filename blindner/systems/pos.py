@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..data.document import Document, Sentence
 from ..data.table import TokenTable
 from ..errors import InputError
 from ..features.annotators import Annotator
@@ -29,9 +28,7 @@ class PredictedPos(Annotator, kind="predicted-pos"):
         return cls(tagger)
 
     def annotate(self, table: TokenTable) -> Columns:
-        texts = table.sentences_by_document()
-        documents = [Document(tuple(map(Sentence, map(tuple, text)))) for text in texts]
         tags: list[str | None] = [None] * len(table)
-        for first, end, tag in self.tagger.tag(documents, {}, confidences=False)[0].spans:
+        for first, end, tag in self.tagger.tag(replace(table, supplied={}), {}, False).spans:
             tags[first:end] = [tag] * (end - first)
         return {PREDICTED_POS: Categories.of(tags)}

@@ -56,7 +56,9 @@ class AnnotatorInputs:
 
     @property
     def external_table(self) -> Task[TokenTable]:
-        return Task(_read_external, self.external, label="reading the external text")
+        return Task(
+            _read_external, self.external, label="reading the external text", saved_as=TokenTable
+        )
 
 
 Provider = Callable[[AnnotatorInputs], Task[Annotator]]
@@ -83,26 +85,30 @@ def _online_lda(text: TokenTable | ExternalText, settings: LdaSettings, seed: in
     return fit_online_lda(lambda: (d.tokens() for d in text.documents()), settings, seed)
 
 
-def _topics(
-    inputs: AnnotatorInputs, text: Task[TokenTable] | Task[ExternalText]
-) -> Task[Annotator]:
-    lda, topics = inputs.settings.lda, inputs.settings.topics
+def _lda(inputs: AnnotatorInputs, text: Task[TokenTable] | Task[ExternalText]) -> Task[TopicModel]:
+    lda = inputs.settings.lda
     fit = fit_lda if lda.engine == "gibbs" else _online_lda
-    model = Task(fit, text, lda, inputs.seed, label="LDA")
-    return Task(Topics, inputs.attributes, model, topics.sweeps, inputs.seed)
+    return Task(fit, text, lda, inputs.seed, role="fit", label="LDA", saved_as=TopicModel)
 
 
-def _source_topics(inputs: AnnotatorInputs) -> Task[Annotator]:
-    return _topics(inputs, Task(stages.joined, [part.table for part in inputs.sources]))
+def _source_lda(inputs: AnnotatorInputs) -> Task[TopicModel]:
+    return _lda(inputs, Task(stages.joined, [part.table for part in inputs.sources]))
 
 
-def _external_topics(inputs: AnnotatorInputs) -> Task[Annotator]:
+def _external_lda(inputs: AnnotatorInputs) -> Task[TopicModel]:
     streams = inputs.settings.lda.engine == "gensim"
-    return _topics(inputs, inputs.external if streams else inputs.external_table)
+    return _lda(inputs, inputs.external if streams else inputs.external_table)
+
+
+def _topics(model: Callable[[AnnotatorInputs], Task[TopicModel]]) -> Provider:
+    return lambda inputs: Task(
+        Topics, inputs.attributes, model(inputs), inputs.settings.topics.sweeps, inputs.seed
+    )
 
 
 def _file_clusters(inputs: AnnotatorInputs) -> Task[Annotator]:
-    return Task(_cluster_file, inputs.resources.file(str(inputs.settings.features.cluster_file)))
+    file = inputs.resources.file(str(inputs.settings.features.cluster_file))
+    return Task(_cluster_file, file, role="fit", label="cluster file")
 
 
 def _projected(source: VectorSource, settings: VectorSettings) -> WordVectors:
@@ -110,12 +116,12 @@ def _projected(source: VectorSource, settings: VectorSettings) -> WordVectors:
 
 
 def vector_table(source: Task[VectorSource], settings: VectorSettings) -> Task[WordVectors]:
-    return Task(_projected, source, settings, label="vectors")
+    return Task(_projected, source, settings, role="fit", label="vectors", saved_as=WordVectors)
 
 
 def _vectors(inputs: AnnotatorInputs) -> Task[Annotator]:
     table = vector_table(inputs.resources.first_vector_source(), inputs.settings.vectors)
-    return Task(FromVectors.fit, table, inputs.attributes)
+    return Task(FromVectors.fit, table, inputs.attributes, role="fit", label="vector clusters")
 
 
 def _induced(text: TokenTable, seed: int) -> Annotator:
@@ -131,25 +137,40 @@ def _external_case(text: TokenTable) -> Annotator:
 def _predicted_pos(inputs: AnnotatorInputs) -> Task[Annotator]:
     if (path := inputs.settings.features.pos_tagger) is None:
         raise BlindnerError("Predicted parts of speech need the setting features.pos_tagger.")
-    return Task(PredictedPos.read, inputs.resources.file(path))
+    file = inputs.resources.file(path)
+    return Task(PredictedPos.read, file, role="fit", label="part-of-speech tagger")
 
 
 def _gazetteers(inputs: AnnotatorInputs) -> Task[Annotator]:
     files = [inputs.resources.file(path) for path in inputs.settings.features.gazetteers]
     if not files:
         raise BlindnerError("The gazetteers group needs the setting features.gazetteers.")
-    return Task(Phrases, Task(Gazetteer.read, files, inputs.settings.text.tokenizer))
+    cutter = inputs.settings.text.tokenizer
+    return Task(Phrases, Task(Gazetteer.read, files, cutter, role="fit", label="gazetteers"))
 
+
+def _induced_clusters(inputs: AnnotatorInputs) -> Task[Annotator]:
+    text = inputs.external_table
+    return Task(_induced, text, inputs.seed, role="fit", label="clusters", saved_as=Annotator)
+
+
+def _usual_case(inputs: AnnotatorInputs) -> Task[Annotator]:
+    return Task(_external_case, inputs.external_table, role="fit", label="usual case")
+
+
+TOPIC_MODELS: dict[tuple[str, ...], Callable[[AnnotatorInputs], Task[TopicModel]]] = {
+    ("topic", "topic-weights"): _source_lda,
+    ("external-topic", "external-topic-weights"): _external_lda,
+}
 
 PROVIDERS: dict[tuple[str, ...], Provider] = {
     tuple(SPELLINGS): lambda inputs: Task(Spelling, inputs.attributes),
     SUPPLIED: lambda _: Task(Supplied),
     FILE_CLUSTERS: _file_clusters,
-    ("topic", "topic-weights"): _source_topics,
-    ("external-topic", "external-topic-weights"): _external_topics,
+    **{attributes: _topics(model) for attributes, model in TOPIC_MODELS.items()},
     VECTOR_ATTRIBUTES: _vectors,
-    tuple(INDUCED_CLUSTERS): lambda r: Task(_induced, r.external_table, r.seed, label="clusters"),
-    ("external-case",): lambda inputs: Task(_external_case, inputs.external_table),
+    tuple(INDUCED_CLUSTERS): _induced_clusters,
+    ("external-case",): _usual_case,
     (PREDICTED_POS,): _predicted_pos,
     ("gazetteer",): _gazetteers,
     CAPITALS: lambda _: Task(Capitals),
@@ -158,4 +179,3 @@ PROVIDERS: dict[tuple[str, ...], Provider] = {
 
 ATTRIBUTES = tuple(name for names in PROVIDERS for name in names)
 DENSE_ATTRIBUTES = (*DENSE_VECTORS, "topic-weights", "external-topic-weights")
-Request = AnnotatorInputs

@@ -20,7 +20,7 @@ Choice = dict[str, Any]
 
 # These shape the comparison, not a fit.
 _NOT_TUNABLE = ("tuning.", "significance.")
-_OF_ALL = ("vectors.", "text.", *_NOT_TUNABLE)
+_OF_ALL = ("text.", *_NOT_TUNABLE)
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class Recipe:
     description: str
     settings: Settings = field(default_factory=Settings)
     grid: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
-    is_neural: bool = False
+    family: type[System] = ClassicalSystem
 
     def reads(self, setting: str) -> bool:
-        return setting.startswith(_OF_ALL) or setting.startswith("neural.") == self.is_neural
+        return setting.startswith(_OF_ALL) or setting.partition(".")[0] in self.family.sections
 
     def used_settings(self, choice: Choice | None = None) -> dict[str, Any]:
         """Those of its own family of systems, by name."""
@@ -57,8 +57,7 @@ class Recipe:
         return [dict(zip(self.grid, row, strict=True)) for row in product(*self.grid.values())]
 
     def system(self, choice: Choice, seed: int, resources: Resources) -> System:
-        kind = NeuralSystem if self.is_neural else ClassicalSystem
-        return kind(changed(self.settings, choice), seed, resources)
+        return self.family(changed(self.settings, choice), seed, resources)
 
 
 def _grid_values(name: str, values: Sequence[object]) -> tuple[Any, ...]:
@@ -73,7 +72,7 @@ def _grid_values(name: str, values: Sequence[object]) -> tuple[Any, ...]:
 
 def _neural(description: str, **settings: object) -> Recipe:
     named = {f"neural.{name}": value for name, value in settings.items()}
-    return Recipe(description, is_neural=True).adjusted(named)
+    return Recipe(description, family=NeuralSystem).adjusted(named)
 
 
 _LDA_GRID = {"lda.topics": (20, 50, 100)}
@@ -113,6 +112,8 @@ RECIPES = {
             "decoding.threshold": 0.4,
         }
     ),
+}
+SECOND_PAPER = {
     "in-domain": _neural("A BiLSTM-CRF for each domain.", schedule="per-domain"),
     "in-domain-classifier": _neural(
         "in-domain, with a classifier that sends each sentence to a model.",
@@ -135,3 +136,4 @@ RECIPES = {
         domain_task="auxiliary",
     ),
 }
+RECIPES |= SECOND_PAPER

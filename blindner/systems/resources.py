@@ -10,7 +10,8 @@ import msgspec
 
 from ..data.table import TokenTable
 from ..errors import BlindnerError, warn
-from ..execution.tasks import Given, LocalFiles, Task, digest
+from ..execution.keys import digest
+from ..execution.tasks import Given, LocalFiles, Task
 from ..features.columns import Columns
 from ..features.plugins import SPACY, Plugin, SpacyTagger
 from ..features.templates import Group
@@ -19,7 +20,6 @@ from ..io.text.unlabelled import ExternalText
 from ..lexicons.sources import DEFAULT_VECTORS, NO_VECTORS, VectorSource, locate_vectors
 from ..neural.runtime import CPU
 from ..settings.sections import Settings
-from .parts import Part
 
 
 @dataclass(eq=False)
@@ -49,14 +49,14 @@ class Resources:
 
     def external_text(self, settings: Settings, seed: int) -> Given[ExternalText]:
         if self.external is None:
-            raise BlindnerError("It needs unlabelled text: give --external.")
-        own = settings.external
+            raise BlindnerError("It needs unlabelled text: give `external=`.")
+        external = settings.external
         options = (
-            own.include,
-            own.max_documents,
-            seed if own.max_documents else 0,
+            external.include,
+            external.max_documents,
+            seed if external.max_documents else 0,
             settings.text.tokenizer,
-            own.encoding,
+            external.encoding,
         )
         text = ExternalText(self.external, *options)
         if text not in self._checked:
@@ -72,7 +72,7 @@ class Resources:
         """Feature groups read one table."""
         names = self._vector_names
         if not names:
-            raise BlindnerError(f"It needs word vectors, and --vectors is {NO_VECTORS}.")
+            raise BlindnerError(f"It needs word vectors, and `vectors=` is {NO_VECTORS}.")
         if len(names) > 1 and not self._warned_of_vectors:
             self._warned_of_vectors = True
             warn(f"Only neural systems join several vectors. The others read {names[0]} alone.")
@@ -101,13 +101,13 @@ class Resources:
         if self.plugins and not self._plugin_columns:
             warn(
                 f"No system uses the plug-ins {', '.join(self.plugins)}. Add one as a group, as in "
-                f"--set features.groups=+{next(iter(self.plugins))}."
+                f'`settings={{"features.groups": "+{next(iter(self.plugins))}"}}`.'
             )
 
-    def plugin_columns(self, name: str, part: Part) -> Task[Columns]:
+    def plugin_columns(self, name: str, table: Given[TokenTable]) -> Task[Columns]:
         """Keyed by what the plug-in says, so that a change to anything it reads is noticed."""
-        if (name, part.text.key) not in self._plugin_columns:
-            columns = self.plugins[name].annotate(TokenTable.of(part.documents))
+        if (name, table.key) not in self._plugin_columns:
+            columns = self.plugins[name].annotate(table.value)
             said = msgspec.to_builtins(dict(columns), enc_hook=lambda array: array.tobytes())
-            self._plugin_columns[name, part.text.key] = Given(columns, digest(repr(said)))
-        return self._plugin_columns[name, part.text.key]
+            self._plugin_columns[name, table.key] = Given(columns, digest(repr(said)))
+        return self._plugin_columns[name, table.key]

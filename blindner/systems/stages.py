@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from ..arrays import Doubles, Ints
 from ..crf.annealing import annealed_path
@@ -42,8 +41,8 @@ def gold_labels(parts: Sequence[Sequence[Document]]) -> Gold:
     return Labels.fit([document for part in parts for document in part])
 
 
-def labels_of(gold: Gold) -> Labels:
-    return gold[0]
+def labels_of(crf: Crf) -> Labels:
+    return crf.labels
 
 
 def fit_crf(
@@ -68,7 +67,7 @@ def fit_ner_lda(table: TokenTable, gold: Gold, settings: NerLdaSettings, seed: i
     return fit_topic_model(table, path, len(labels.tags), settings, seed)
 
 
-def decoded(
+def prediction(
     chain: Chain,
     labels: Labels,
     topic_scores: Doubles | None,
@@ -76,23 +75,19 @@ def decoded(
     joint: JointSettings,
     decoding: DecodingSettings,
     seed: int,
-) -> tuple[Chain, Ints]:
-    """The chain of the whole system, and the path chosen on it."""
+    confidences: bool,
+) -> Prediction:
     has_product = topic_scores is not None and joint.gamma < 1
     whole = chain if topic_scores is None else chain.weighted_product(topic_scores, joint.gamma)
     whole = with_agreement(whole.constrained(labels.constraints), labels, table, decoding.agreement)
     if decoding.threshold is not None:
-        return whole, likely_path(whole, *labels.by_type, decoding.threshold)
-    if not has_product or joint.decoder == "viterbi":
-        return whole, whole.best_path()
-    start = chain.constrained(labels.constraints).best_path()
-    states = seeded_each(seed, table.sentences())
-    return whole, annealed_path(whole, start, joint.annealing_sweeps, states)
-
-
-def prediction(confidences: bool, chain: Chain, labels: Labels, *rest: Any) -> Prediction:
-    """After the first, takes the arguments of `decoded`."""
-    whole, path = decoded(chain, labels, *rest)
+        path = likely_path(whole, *labels.by_type, decoding.threshold)
+    elif not has_product or joint.decoder == "viterbi":
+        path = whole.best_path()
+    else:
+        start = chain.constrained(labels.constraints).best_path()
+        states = seeded_each(seed, table.sentences())
+        path = annealed_path(whole, start, joint.annealing_sweeps, states)
     spans = labels.spans(path)
     return Prediction(spans, confidences_of(whole, labels, path, spans) if confidences else None)
 

@@ -7,10 +7,9 @@ import pytest
 import blindner
 from blindner import Corpus, Document, Sentence, Span
 from blindner.catalog import sample_text
-from blindner.experiment import lodo as experiment
-from blindner.experiment.protocol import Fold
 from blindner.systems.recipes import RECIPES
 from tests.resources import NEURAL, TINY, every_group, hub_model, small_corpus, vector_file
+from tests.watching import leaking_lodo
 
 TARGET = "news"
 # These are refused on an unseen domain. test_multidomain.py checks that they are blind there.
@@ -25,7 +24,7 @@ VARIANTS = {
 }
 
 
-def run(folder, variant, change=lambda documents: documents, splits=True):
+def run(folder, variant, change=lambda documents: documents, splits=True, lodo=blindner.lodo):
     """The tuning record, and each target document's tokens and predicted tags."""
     system, settings = VARIANTS[variant]()
     if system in NEURAL:
@@ -35,7 +34,7 @@ def run(folder, variant, change=lambda documents: documents, splits=True):
         *change(corpus.domain(TARGET)),
         *(d for d in corpus.documents if d.domain != TARGET),
     ]
-    report = blindner.lodo(
+    report = lodo(
         Corpus([d if splits else replace(d, split=None) for d in documents]),
         [system],
         targets=[TARGET],
@@ -79,13 +78,9 @@ def test_drawn_splits_do_not_depend_on_the_target(tmp_path):
     assert (other_tuning, few[-1]) == (tuning, predictions[-1])
 
 
-def test_these_tests_would_notice_a_leak(tmp_path, monkeypatch):
-    def leaking(domains, target):
-        parts = tuple(part for domain in domains.values() for part in domain.parts)
-        return Fold(parts, domains[target].parts)
-
-    monkeypatch.setattr(experiment, "blind_fold", leaking)
-    honest, wrong = run(tmp_path / "a", "joint"), run(tmp_path / "b", "joint", relabelled)
+def test_these_tests_would_notice_a_leak(tmp_path):
+    honest = run(tmp_path / "a", "joint", lodo=leaking_lodo)
+    wrong = run(tmp_path / "b", "joint", relabelled, lodo=leaking_lodo)
     assert honest[0] != wrong[0]
     assert honest[1] != wrong[1]
 

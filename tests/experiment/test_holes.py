@@ -1,15 +1,14 @@
 """One failed task loses no other, and the tables show the hole."""
 
 import csv
-import functools
 
 import pytest
 
 import blindner
 from blindner import BlindnerError
 from blindner.report.formats import FORMATS
-from blindner.systems import stages
 from tests.resources import TINY, TINY_FLAGS, small_corpus, small_corpus_folder
+from tests.watching import break_system
 
 GRID = {"nerlda.topics": [1, 2], "joint.gamma": [0.8]}
 
@@ -20,18 +19,17 @@ def lodo(systems=("crf", "joint"), **rest):
 
 @pytest.fixture
 def break_ner_lda(monkeypatch):
-    """NER-LDA fails where news is the target, and `also` holds of its settings and seed."""
-    real, news = stages.fit_ner_lda, small_corpus().domain("news")
-    others = {token for d in small_corpus().documents if d not in news for token in d.tokens()}
+    """A product fails where news is the target, and `also` holds of its settings and seed."""
 
     def install(also=lambda settings, seed: True):
-        @functools.wraps(real)
-        def failing(table, gold, settings, seed):
-            if others.issuperset(table.words) and also(settings, seed):
-                raise MemoryError("no room")
-            return real(table, gold, settings, seed)
+        def when(system, sources):
+            has_product = system.settings.joint.product != "none"
+            return (
+                has_product and "news" not in sources and also(system.settings.nerlda, system.seed)
+            )
 
-        monkeypatch.setattr(stages, "fit_ner_lda", failing)
+        for name in ("crf", "joint"):
+            break_system(monkeypatch, name, when)
 
     return install
 

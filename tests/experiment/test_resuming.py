@@ -11,14 +11,13 @@ import pytest
 import blindner
 from blindner import BlindnerError
 from blindner.catalog import sample_text
-from blindner.execution import workers
-from blindner.execution.store import execute
 from blindner.runs.folder import RunFolder
 from tests.execution.processes import is_gone, start, wait_until
 from tests.resources import TINY, TINY_FLAGS, every_group, small_corpus, vector_file
+from tests.watching import on_each_task
 
 COMMAND = ("lodo", "--systems", "joint", "--targets", "email,news", "--jobs", 2, "--out")
-FITS = ("fit_crf", "fit_lda", "fit_ner_lda", "_projected", "_read_external", "_induced")
+FITS = ("CRF", "LDA", "NER-LDA", "vectors", "reading the external text", "clusters")
 
 
 def contents(run):
@@ -41,24 +40,22 @@ def lodo(out, **rest):
 
 
 @pytest.fixture
-def fits(monkeypatch):
+def fits():
     """Counts the fits by key. Ctrl-C comes in the task after every one, if `interrupts` is set."""
     every_group()  # which trains a tagger of its own, once
     counts = Counter()
     counts.interrupts = counts.has_fitted = False
 
-    def counting(function, arguments, named, output, on_step):
+    def counting(task):
         if counts.interrupts and counts.has_fitted:
             counts.has_fitted = False
             raise KeyboardInterrupt
-        messages = execute(function, arguments, named, output, on_step)
-        if function.__name__ in FITS:
-            counts[function.__name__, output.path.name] += 1
+        if task.label in FITS:
+            counts[task.label, task.key] += 1
             counts.has_fitted = True
-        return messages
 
-    monkeypatch.setattr(workers, "execute", counting)
-    return counts
+    with on_each_task(counting):
+        yield counts
 
 
 def test_interrupted_after_every_fit_no_fit_is_repeated(tmp_path, fits):

@@ -7,19 +7,14 @@ import pytest
 import blindner
 from blindner import BlindnerError
 from blindner.catalog import sample_text
-from blindner.execution import workers
-from blindner.execution.store import execute
 from tests.resources import TINY, small_corpus, vector_file
+from tests.watching import on_each_task
 
 
 @pytest.fixture
-def lodo(monkeypatch, tmp_path):
-    """Runs into one folder, and counts the tasks by their functions' names."""
+def lodo(tmp_path):
+    """Runs into one folder, and counts the tasks by their labels."""
     calls = Counter()
-
-    def counting(function, *rest):
-        calls[function.__qualname__] += 1
-        return execute(function, *rest)
 
     def run(systems, settings=(), **rest):
         calls.clear()
@@ -27,28 +22,28 @@ def lodo(monkeypatch, tmp_path):
         blindner.lodo(small_corpus(), systems, **rest)
         return calls
 
-    monkeypatch.setattr(workers, "execute", counting)
-    return run
+    with on_each_task(lambda task: calls.update([task.label])):
+        yield run
 
 
 def test_features_and_external_lda_are_computed_once_for_all_folds(lodo):
     settings = {"features.groups": "-pos,-clusters"}
     calls = lodo(["crf", "joint", "crf-lda-ext"], settings, external=sample_text())
     parts, folds, topic_counts = 9, 3, 3
-    assert calls["TokenTable.of"] == parts
-    assert calls["annotate"] <= parts * (1 + topic_counts)
-    assert (calls["_read_external"], calls["fit_lda"]) == (1, topic_counts)
+    assert calls["text"] == parts
+    assert calls["features"] <= parts * (1 + topic_counts)
+    assert (calls["reading the external text"], calls["LDA"]) == (1, topic_counts)
     # One CRF to tune joint, one that crf and joint share, and crf-lda-ext's.
-    assert calls["fit_crf"] == folds * (2 + topic_counts + 1)
+    assert calls["CRF"] == folds * (2 + topic_counts + 1)
 
 
 def test_adding_a_system_trains_only_that_system(lodo, tmp_path):
-    assert lodo(["crf", "joint"])["fit_ner_lda"] > 0
+    assert lodo(["crf", "joint"])["NER-LDA"] > 0
     before = (tmp_path / "run/results.json").read_bytes()
     assert not lodo(["crf", "joint"])
     assert (tmp_path / "run/results.json").read_bytes() == before
     calls = lodo(["crf", "joint", "robust"], vectors=vector_file())
-    assert (calls["fit_crf"], calls["fit_ner_lda"]) == (3, 3)
+    assert (calls["CRF"], calls["NER-LDA"]) == (3, 3)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +52,7 @@ def test_adding_a_system_trains_only_that_system(lodo, tmp_path):
 def test_results_are_replaced_only_on_request(lodo, tmp_path, change):
     lodo(["crf"])
     before = (tmp_path / "run/results.json").read_bytes()
-    with pytest.raises(BlindnerError, match="--overwrite"):
+    with pytest.raises(BlindnerError, match="overwrite=True"):
         lodo(["crf"], **change)
     assert (tmp_path / "run/results.json").read_bytes() == before
     lodo(["crf"], **change, overwrite=True)
@@ -79,7 +74,7 @@ def test_damaged_saved_work_is_done_again(lodo, tmp_path):
         file for file in (tmp_path / "run/cache").iterdir() if "spans" in file.read_text()[:12]
     )
     next(saved).write_text('{"spans": [[')
-    assert lodo(["crf"])["fit_crf"] == 1
+    assert lodo(["crf"])["CRF"] == 1
 
 
 @pytest.mark.parametrize("edited", ["plugin", "plugin's data", "gazetteer", "vectors"])
@@ -99,7 +94,7 @@ def test_editing_a_resource_retrains_what_used_it(lodo, tmp_path, edited):
     for name, text in texts.items():
         (tmp_path / name).write_text(text, "utf-8")
     shared = {"config": tmp_path / "config", "targets": ["news"], "overwrite": True}
-    assert lodo(["crf", "a", "b", "c"], **shared)["fit_crf"] == 4
+    assert lodo(["crf", "a", "b", "c"], **shared)["CRF"] == 4
     name, old, new = {
         "plugin": ("plugin", "endswith", "startswith"),
         "plugin's data": ("ending", "s", "e"),
@@ -107,4 +102,4 @@ def test_editing_a_resource_retrains_what_used_it(lodo, tmp_path, edited):
         "vectors": ("vectors", "0.1", "0.2"),
     }[edited]
     (tmp_path / name).write_text(texts[name].replace(old, new), "utf-8")
-    assert lodo(["crf", "a", "b", "c"], **shared)["fit_crf"] == 1
+    assert lodo(["crf", "a", "b", "c"], **shared)["CRF"] == 1

@@ -72,8 +72,8 @@ def test_without_a_text_offsets_slice_the_joined_tokens():
 
 @every_system
 def test_confidence_is_the_share_of_all_well_formed_paths(monkeypatch, variant):
-    seen, decoded = [], stages.decoded
-    monkeypatch.setattr(stages, "decoded", lambda *given: seen.append(given) or decoded(*given))
+    seen, decoded = [], stages.prediction
+    monkeypatch.setattr(stages, "prediction", lambda *given: seen.append(given) or decoded(*given))
     model = fitted(variant)
     [(document, found)] = results(model, [SHORT])
     # No word of SHORT is repeated, so agreement within the document adds nothing.

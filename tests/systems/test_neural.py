@@ -17,7 +17,7 @@ import blindner
 from blindner import BlindnerError, BlindnerWarning, Corpus, Document, Sentence
 from blindner.execution.tasks import upstream
 from blindner.experiment.config import Config
-from blindner.experiment.protocol import domains_of
+from blindner.experiment.domains import domains_of
 from blindner.systems import model as models
 from blindner.systems.neural_fitting import divided
 from blindner.systems.recipes import RECIPES
@@ -158,7 +158,7 @@ def test_methods_share_the_trainings_that_they_have_in_common():
     def networks(system, sources=parts, **settings):
         own = {f"neural.{name}": value for name, value in settings.items()}
         task = RECIPES[system].system(own, 0, Resources(vectors=[])).fit(sources)
-        return {key for key, own in upstream([task]).items() if own.label}
+        return {key for key, own in upstream([task]).items() if own.role == "fit"}
 
     assert networks("sp-aux", inference="shared") == networks("sp-aux", inference="private")
     assert (

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 from ...diagnostics.shift import divergence, pooled
 from ...evaluation import Row
-from ...experiment.survey import Shift
-from ...runs.results import Results
+from ...runs.evidence import Shift
 from ...runs.run import Run
 from .. import tables
 from ..setups import SetupView
@@ -63,7 +62,7 @@ def difficulty(run: Run, setups: Sequence[SetupView]) -> Difficulty:
 
 
 def _table(run: Run, setups: Sequence[SetupView]) -> Table:
-    gaps = run.results.gaps if isinstance(run.results, Results) else {}
+    gaps = run.results.gaps
     baseline = setups[0].comparison.baseline
     rows: dict[str, Row] = {}
     for row in (row for setup in setups for row in setup.comparison.domains):

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from ...experiment.tuning import Trial
+from ...runs.analyses import Trial
 from ...runs.results import Results
 from ...runs.run import Run
 from ...settings.access import as_text
 from ...systems.base import TopicSummary
-from ..setups import AnyResults, SetupView
+from ..setups import SetupView
 from ..sheet import Line, Table
 from .plots import Plot, Series, line_plot
 
@@ -58,24 +58,22 @@ def _topics(topics: Sequence[TopicSummary], users: Sequence[tuple[str, str]], ro
     )
 
 
-def curves(results: AnyResults) -> list[Plot]:
+def curves(results: Results) -> list[Plot]:
     trials: defaultdict[str, dict[str, list[Trial]]] = defaultdict(dict)
     epochs: defaultdict[tuple[str, bool], dict[str, Series]] = defaultdict(dict)
-    if isinstance(results, Results):
-        for outcome in results.outcomes:
-            if outcome.trials and (outcome.setup, outcome.seed) == ("blind", results.seeds[0]):
-                trials[outcome.system][outcome.domain] = outcome.trials
-    else:
-        for fit in results.fits:
-            seed = f"seed {fit.seed}"
-            if fit.trials:
-                trials[fit.system][seed] = fit.trials
-            for network in fit.networks if fit.seed == results.seeds[0] else ():
-                points, best = list(enumerate(network.dev_scores, 1)), network.best_epoch - 1
-                if points:
-                    group = (fit.system, True) if len(fit.networks) > 1 else ("", False)
-                    series = Series(points, best if 0 <= best < len(points) else None)
-                    epochs[group][network.name if group[1] else fit.system] = series
+    for outcome in results.outcomes:
+        if outcome.trials and (outcome.setup, outcome.seed) == ("blind", results.seeds[0]):
+            trials[outcome.system][outcome.domain] = outcome.trials
+    for fit in results.fits:
+        seed = f"seed {fit.seed}"
+        if fit.trials:
+            trials[fit.system][seed] = fit.trials
+        for network in fit.networks if fit.seed == results.seeds[0] else ():
+            points, best = list(enumerate(network.dev_scores, 1)), network.best_epoch - 1
+            if points:
+                group = (fit.system, True) if len(fit.networks) > 1 else ("", False)
+                series = Series(points, best if 0 <= best < len(points) else None)
+                epochs[group][network.name if group[1] else fit.system] = series
     return [
         *(plot for system, by_line in trials.items() for plot in _tuning(system, by_line)),
         *(

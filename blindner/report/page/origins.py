@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ...experiment.provenance import Fit
+from ...runs.evidence import FittedPart
+from ...runs.results import Results
 from ...runs.run import Run
 from ...settings.access import as_text
-from ..setups import AnyResults
 from ..sheet import Entry, Line, Table
 
 _DIGEST_SHOWN = 12
@@ -56,7 +56,7 @@ def origins(run: Run) -> Origins:
     return Origins(answer, not leaks, fits, list(_records(run)), list(_settings(results)))
 
 
-def _cells(run: Run, fit: Fit) -> tuple[str | Entry, ...]:
+def _cells(run: Run, fit: FittedPart) -> tuple[str | Entry, ...]:
     unlabelled = {
         domain: [split for split in splits if split not in fit.labels.get(domain, ())]
         for domain, splits in fit.text.items()
@@ -93,7 +93,7 @@ def _records(run: Run) -> Iterator[Table]:
     yield Table("Versions and seeds", ["Of", "Value"], lines, stubs=2)
 
 
-def _settings(results: AnyResults) -> Iterator[Table]:
+def _settings(results: Results) -> Iterator[Table]:
     systems = {
         system: {name: as_text(value) for name, value in values.items()}
         | {name: f"tuned: {as_text(v)}" for name, v in results.grids.get(system, {}).items()}

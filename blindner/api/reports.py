@@ -1,4 +1,4 @@
-"""Reports that take no training. The commands only wrap these."""
+"""Reports that take no training."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..errors import BlindnerError
-from ..experiment.predictions import Source, compare_predictions, names_of
+from ..experiment.predictions import Labelled, compare_predictions, names_of
 from ..experiment.study import PathLike
 from ..io.options import ReadOptions
+from ..report.report import Report
 from ..runs.run import load_run
-from .report import Report
 
 
 def load_report(run: PathLike) -> Report:
@@ -19,9 +19,9 @@ def load_report(run: PathLike) -> Report:
 
 
 def compare(
-    gold: Source,
-    baseline: Source,
-    *others: Source,
+    gold: Labelled,
+    baseline: Labelled,
+    *others: Labelled,
     names: Sequence[str] | None = None,
     settings: Mapping[str, object] | None = None,
     seed: int = 0,

@@ -5,7 +5,7 @@ import pytest
 
 from blindner import Document, Sentence
 from blindner.evaluation import count_spans
-from blindner.experiment.multidomain_oracle import oracle_choice
+from blindner.experiment.analysis.oracle import oracle_choice
 
 
 def drawn(draws, share):

@@ -10,10 +10,9 @@ pytest.importorskip("torch")
 
 import blindner
 from blindner import BlindnerError, BlindnerWarning, Corpus, Document, Sentence
-from blindner.execution import workers
-from blindner.execution.store import execute
 from tests.experiment.test_blindness import relabelled
 from tests.resources import NEURAL, TINY, TINY_FLAGS, small_corpus, small_corpus_folder, vector_file
+from tests.watching import break_system, on_each_task
 
 SOURCES, SYSTEMS = ["email", "news", "sports"], ["crf", *NEURAL]
 TRAVEL = [replace(d, split="test") for d in blindner.load_corpus("sample").domain("travel")[:3]]
@@ -27,15 +26,10 @@ def multidomain(corpus=CORPUS, systems=SYSTEMS, **rest):
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    """The folder, its results, and how often each function ran."""
+    """The folder, its results, and how often each kind of task ran."""
     folder, calls = tmp_path_factory.mktemp("run"), Counter()
 
-    def counting(function, *rest):
-        calls[function.__qualname__] += 1
-        return execute(function, *rest)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(workers, "execute", counting)
+    with on_each_task(lambda task: calls.update([task.label.partition(" of ")[0] or task.role])):
         multidomain(out=folder)
         first = calls.copy()
         multidomain(out=folder)
@@ -55,7 +49,8 @@ def test_three_setups_come_from_one_training_and_a_second_run_trains_nothing(run
     domains = {name: own["domains"] for name, own in results["setups"].items()}
     assert domains == {"known": SOURCES, "unknown": SOURCES, "zero-shot": ["travel"]}
     # Three in-domain networks, their classifier, and six methods of one network.
-    assert (calls["fit_network"], calls["fit_crf"], again) == (3 + 1 + 6, 1, Counter())
+    assert (calls["network"] + calls["domain classifier"], calls["CRF"]) == (3 + 1 + 6, 1)
+    assert again == Counter()
 
 
 def test_methods_that_need_the_label_are_refused_without_it(run):
@@ -141,12 +136,7 @@ def test_a_second_corpus_several_seeds_and_tuning():
 
 
 def test_a_failed_training_is_a_hole_and_the_command_says_so(cli, monkeypatch, tmp_path):
-    def failing(function, *rest):
-        if function.__name__ == "fit_network":
-            raise MemoryError("no room")
-        return execute(function, *rest)
-
-    monkeypatch.setattr(workers, "execute", failing)
+    break_system(monkeypatch, "in-domain")
     flags = ["--systems", "in-domain,crf", "--vectors", "none", "--jobs", 1, "--out", tmp_path]
     result = cli("multidomain", small_corpus_folder(), *flags, *TINY_FLAGS)
     known, unknown = json.loads((tmp_path / "results.json").read_text())["setups"].values()
@@ -157,17 +147,16 @@ def test_a_failed_training_is_a_hole_and_the_command_says_so(cli, monkeypatch, t
 def test_an_interrupted_run_keeps_its_finished_networks(run, monkeypatch, tmp_path):
     started = []
 
-    def interrupting(function, *rest):
-        if function.__name__ == "fit_network":
-            started.append(rest[0][0][0][0])
+    def interrupting(task):
+        if task.label.startswith("network of "):
+            started.append(task.label.removeprefix("network of "))
             if len(started) == 3:
                 raise KeyboardInterrupt
-        return execute(function, *rest)
 
-    monkeypatch.setattr(workers, "execute", interrupting)
-    with pytest.raises(KeyboardInterrupt):
-        multidomain(systems=["in-domain"], out=tmp_path)
-    results = multidomain(systems=["in-domain"], out=tmp_path).to_dict()
+    with on_each_task(interrupting):
+        with pytest.raises(KeyboardInterrupt):
+            multidomain(systems=["in-domain"], out=tmp_path)
+        results = multidomain(systems=["in-domain"], out=tmp_path).to_dict()
     assert started == [*SOURCES, SOURCES[-1]] and results["in_domain"] == run[1]["in_domain"]
 
 

@@ -5,28 +5,20 @@ from __future__ import annotations
 import platform
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ..catalog import sample_text
-from ..execution.tasks import Given, LocalFiles, Task, source_digest, upstream
-from ..io.text.unlabelled import ExternalText
-from ..lexicons.sources import VectorSource
-from ..systems.parts import Part
-from ..systems.resources import Resources
-from ..version import __version__
+from ...catalog import sample_text
+from ...execution.keys import source_digest
+from ...execution.tasks import Given, LocalFiles, Task, upstream
+from ...io.text.unlabelled import ExternalText
+from ...lexicons.sources import VectorSource
+from ...runs.evidence import FittedPart
+from ...systems.parts import Part
+from ...systems.resources import Resources
+from ...version import __version__
 
-# A fitted part goes by its task's label. These have none, or have one and fit nothing.
-_NAMES = {
-    "FromVectors.fit": "vector clusters",
-    "Gazetteer.read": "gazetteers",
-    "PredictedPos.read": "part-of-speech tagger",
-    "_cluster_file": "cluster file",
-    "_external_case": "usual case",
-    "_read_external": "",
-}
 _LIBRARIES = (
     "numpy",
     "scipy",
@@ -39,42 +31,27 @@ _LIBRARIES = (
 )
 
 
-@dataclass(frozen=True)
-class Fit:
-    """All that reached one fitted part, directly or through other parts.
-
-    `text` and `labels` give splits by domain, and `files` a digest by name. `saw_target` says
-    whether any of that is text that the outcome is scored on.
-    """
-
-    name: str
-    text: dict[str, list[str]]
-    labels: dict[str, list[str]]
-    files: dict[str, str]
-    saw_target: bool
-
-
 class Provenance:
     def __init__(self, parts: Sequence[Part], resources: Resources) -> None:
         self._parts, self._resources = parts, resources
 
     def fits(
         self, prediction: Task[Any], tuning: Sequence[Task[Any]], target: Sequence[Part]
-    ) -> list[Fit]:
+    ) -> list[FittedPart]:
         """The parts behind a prediction, and the tuning that chose their settings."""
-        named = [(_name(task), [task]) for task in upstream([prediction]).values()]
-        groups = (*named, ("tuning", tuning))
-        return [self._fit(name, own, target) for name, own in groups if name and own]
+        fits = [task for task in upstream([prediction]).values() if task.role == "fit"]
+        parts = [self._fit(task.label, [task], target) for task in fits]
+        return [*parts, self._fit("tuning", tuning, target)] if tuning else parts
 
-    def _fit(self, name: str, tasks: Iterable[Task[Any]], target: Sequence[Part]) -> Fit:
+    def _fit(self, name: str, tasks: Iterable[Task[Any]], target: Sequence[Part]) -> FittedPart:
         given = {key: task for key, task in upstream(tasks).items() if isinstance(task, Given)}
         # Keys follow content, so a target that is a copy of a source shows as seen.
-        saw_target = any(p.text.key in given or p.labelled.key in given for p in target)
-        fit = Fit(name, {}, {}, {}, saw_target)
+        saw_target = any(p.table.key in given or p.labelled.key in given for p in target)
+        fit = FittedPart(name, {}, {}, {}, saw_target)
         for part in self._parts:
             if part.labelled.key in given:
                 fit.labels.setdefault(part.domain, []).append(part.split)
-            if part.labelled.key in given or part.text.key in given:
+            if part.labelled.key in given or part.table.key in given:
                 fit.text.setdefault(part.domain, []).append(part.split)
         for task in given.values():
             if isinstance(task, LocalFiles):
@@ -91,14 +68,10 @@ class Provenance:
             return {value.name: digests[value.name]}
         path = value.path.absolute() if isinstance(value, ExternalText) else value
         return {
-            "the sample's text" if name == str(sample_text()) else name: own
-            for name, own in digests.items()
+            "the sample's text" if name == str(sample_text()) else name: digest
+            for name, digest in digests.items()
             if Path(name).absolute() == path
         } or {str(path): task.key}
-
-
-def _name(task: Task[Any]) -> str:
-    return "" if isinstance(task, Given) else _NAMES.get(task.function.__qualname__, task.label)
 
 
 def versions() -> dict[str, str]:

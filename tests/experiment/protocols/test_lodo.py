@@ -8,7 +8,9 @@ from seqeval.metrics import f1_score
 import blindner
 from blindner import BlindnerError, BlindnerWarning, Corpus, Document, Sentence
 from blindner.catalog import sample_text
-from blindner.experiment.protocol import blind_fold, domains_of, tuning_folds
+from blindner.experiment.domains import domains_of
+from blindner.experiment.protocols.lodo import blind_fold
+from blindner.experiment.tuning import tuning_folds
 from blindner.settings.sections import TuningSettings
 from tests.resources import TINY, TINY_FLAGS, small_corpus, small_corpus_folder, vector_file
 
@@ -82,13 +84,13 @@ def test_a_grid_applies_only_to_the_systems_that_it_changes():
 def test_both_tuning_schemes_hold_out_sources_only():
     sources = blind_fold(domains_of(blindner.load_corpus("sample"), 0), "news").sources
     [fold] = tuning_folds(sources, TuningSettings("splits"))
-    assert {part.split for part in fold.sources} == {"train"}
-    assert {part.split for part in fold.target} == {"dev", "test"}
+    assert {part.split for part in fold[0]} == {"train"}
+    assert {part.split for part in fold[1]} == {"dev", "test"}
     folds = tuning_folds(sources, TuningSettings("domains", folds=3))
-    held_out = [{part.domain for part in fold.target} for fold in folds]
+    held_out = [{part.domain for part in fold[1]} for fold in folds]
     assert held_out == [{"email", "travel"}, {"forum"}, {"sports"}]
     for fold, names in zip(folds, held_out, strict=True):
-        assert {part.domain for part in fold.sources} == {
+        assert {part.domain for part in fold[0]} == {
             "email",
             "forum",
             "sports",

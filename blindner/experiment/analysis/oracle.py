@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Longs
-from ..data.document import Document
+from ...arrays import Longs
+from ...data.document import Document
 
 
 def oracle_choice(
@@ -20,15 +20,17 @@ def oracle_choice(
     The best F1 of each sentence would not do: it cannot tell one wrong entity from five.
     """
     truths = [set(s.spans) for d in gold for s in d.sentences]
-    guesses = list(zip(*([s for d in own for s in d.sentences] for own in by_model), strict=True))
+    guesses = list(
+        zip(*([s for d in documents for s in d.sentences] for documents in by_model), strict=True)
+    )
     counts = [
-        [(len(truth.intersection(guess.spans)), len(guess.spans)) for guess in own]
-        for truth, own in zip(truths, guesses, strict=True)
+        [(len(truth.intersection(guess.spans)), len(guess.spans)) for guess in row]
+        for truth, row in zip(truths, guesses, strict=True)
     ]
     correct, predicted = np.array(counts, np.int64).reshape(-1, len(by_model), 2).transpose(2, 0, 1)
     merits = _merits(correct, predicted, sum(map(len, truths)))
-    models = [draws.choice(np.flatnonzero(own == own.max()).tolist()) for own in merits]
-    chosen = (own[model] for own, model in zip(guesses, models, strict=True))
+    models = [draws.choice(np.flatnonzero(row == row.max()).tolist()) for row in merits]
+    chosen = (row[model] for row, model in zip(guesses, models, strict=True))
     documents = [replace(d, sentences=tuple(next(chosen) for _ in d.sentences)) for d in gold]
     return documents, [models.count(model) for model in range(len(by_model))]
 

@@ -1,32 +1,36 @@
-"""The experiments, as functions. The commands only wrap these."""
+"""The experiments, as functions. Each gives the engine a protocol."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from .data.corpus import Corpus
-from .errors import BlindnerError, warn
-from .execution.scheduler import Progress
-from .experiment.ablation import variants
-from .experiment.lodo import Plan, run_lodo
-from .experiment.multidomain import MultidomainPlan, run_multidomain
-from .experiment.runner import Execution
-from .experiment.study import PathLike, Request, Study
-from .experiment.training import run_training
-from .features.plugins import PluginSource
-from .io.options import ReadOptions
-from .lexicons.sources import Vectors
-from .neural.runtime import CPU, check_device
-from .report.report import Report
-from .systems.model import Model
-from .systems.recipes import RECIPES
+from ..data.corpus import Corpus
+from ..errors import BlindnerError, warn
+from ..execution.scheduler import Progress
+from ..experiment.ablation import variants
+from ..experiment.analysis.domains import with_domain_analysis
+from ..experiment.analysis.gaps import with_gaps
+from ..experiment.engine import Plan, run_experiment
+from ..experiment.protocols.lodo import leave_one_out
+from ..experiment.protocols.multidomain import train_once
+from ..experiment.runner import Execution
+from ..experiment.study import PathLike, Request, Study
+from ..experiment.training import run_training
+from ..features.plugins import PluginSource
+from ..io.options import ReadOptions
+from ..lexicons.sources import Vectors
+from ..neural.runtime import CPU, check_device
+from ..report.report import Report
+from ..systems.model import Model
+from ..systems.recipes import SECOND_PAPER
 
 _PAPER_SYSTEMS = ("crf", "crf-lda", "crf-lda-ext", "joint")
 # pool comes first, since it can be the baseline of every set-up.
-_NEURAL_SYSTEMS = list(dict.fromkeys(["pool", *(n for n, r in RECIPES.items() if r.is_neural)]))
+_NEURAL_SYSTEMS = list(dict.fromkeys(["pool", *SECOND_PAPER]))
 
 
 class Shared(TypedDict, total=False):
@@ -82,17 +86,22 @@ def lodo(
     """
     study = _study(corpus, shared, _names(systems) or ())
     names = _names(systems) or _default_systems(study)
-    flags = ["--systems", ",".join(names), *(["--baseline", baseline] if baseline else [])]
+    targets = _names(targets)
     plan = Plan(
         kind="lodo",
-        flags=flags,
+        arguments={
+            "systems": names,
+            "baseline": baseline,
+            "targets": targets,
+            "in_domain": in_domain,
+        },
+        protocol=partial(leave_one_out, targets=targets, in_domain=in_domain),
         recipes={name: study.recipe(name) for name in names},
         baseline=baseline or names[0],
-        targets=_names(targets),
         seeds=seeds,
-        in_domain=in_domain,
+        analysis=with_gaps,
     )
-    return Report(run_lodo(study, plan, _execution(shared, out, overwrite)))
+    return Report(run_experiment(study, plan, _execution(shared, out, overwrite)))
 
 
 def ablate(
@@ -114,18 +123,16 @@ def ablate(
     domain-task.
     """
     study, drop, add = _study(corpus, shared, [system]), _names(drop), _names(add)
-    flags = ["--system", system]
-    for flag, groups in (("--drop", drop), ("--add", add)):
-        flags += [flag, ",".join(groups)] if groups else []
+    arguments = {"system": system, "drop": drop, "add": add, "targets": _names(targets)}
     plan = Plan(
         kind="ablation",
-        flags=flags,
+        arguments=arguments,
+        protocol=partial(leave_one_out, targets=_names(targets)),
         recipes=variants(study, system, drop, add or ()),
         baseline=system,
-        targets=_names(targets),
         seeds=seeds,
     )
-    return Report(run_lodo(study, plan, _execution(shared, out, overwrite)))
+    return Report(run_experiment(study, plan, _execution(shared, out, overwrite)))
 
 
 def multidomain(
@@ -148,14 +155,23 @@ def multidomain(
     """
     study = _study(corpus, shared, _names(systems) or ())
     names = _names(systems) or study.config.system_names or _NEURAL_SYSTEMS
-    plan = MultidomainPlan(
-        systems=names,
+    second = None if zero_shot is None else study.read(zero_shot)
+    plan = Plan(
+        kind="multidomain",
+        arguments={
+            "systems": names,
+            "baseline": None if baseline == names[0] else baseline,
+            "domains": _names(domains),
+            "zero_shot": zero_shot,
+        },
+        protocol=partial(train_once, chosen=_names(domains), zero_shot=second),
+        recipes={name: study.recipe(name) for name in names},
         baseline=baseline or names[0],
-        domains=_names(domains),
-        zero_shot=zero_shot,
         seeds=seeds,
+        analysis=partial(with_domain_analysis, device=study.request.device, zero_shot=second),
+        keeps_models=True,
     )
-    return Report(run_multidomain(study, plan, _execution(shared, out, overwrite)))
+    return Report(run_experiment(study, plan, _execution(shared, out, overwrite)))
 
 
 def train(corpus: Corpus | PathLike, system: str = "crf", **shared: Unpack[Shared]) -> Model:
@@ -213,5 +229,5 @@ def _default_systems(study: Study) -> list[str]:
         return study.config.system_names
     if study.resources.external is not None:
         return list(_PAPER_SYSTEMS)
-    warn("crf-lda-ext is left out, since there is no --external text.")
+    warn("crf-lda-ext is left out, since there is no `external=` text.")
     return [name for name in _PAPER_SYSTEMS if name != "crf-lda-ext"]

@@ -2,49 +2,40 @@
 
 from __future__ import annotations
 
-import dataclasses
 import shutil
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any
 
-from ..components import Component
 from ..errors import InputError
-from ..systems.archive import read_archive, write_archive
-from ..execution.tasks import Task, upstream
+from .tasks import Task, upstream
 
 
 class Checkpoints:
-    """They are in the model file's format, so a run folder from someone else runs no code."""
+    """`write` takes a value and a path, and `read` a path and the type of its value."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(
+        self, folder: Path, write: Callable[[Any, Path], None], read: Callable[[Path, Any], Any]
+    ) -> None:
+        self._folder, self._write, self._read = folder, write, read
         self._behind: dict[str, list[str]] = {}
         self._awaited: Counter[str] = Counter()
 
-    @staticmethod
-    def covers(task: Task[Any]) -> bool:
-        """Tasks without a label are quicker to repeat than to store."""
-        kind = _result_type(task) if task.label else None
-        return isinstance(kind, type) and (
-            dataclasses.is_dataclass(kind) or issubclass(kind, Component)
-        )
-
     def save(self, task: Task[Any], value: object) -> None:
-        write_archive(value, self._folder / task.key, compressed=False)
+        self._write(value, self._folder / task.key)
 
     def recall(self, task: Task[Any]) -> Any | None:
         """One that is damaged is simply computed again."""
-        if self.covers(task) and (path := self._folder / task.key).exists():
+        if task.saved_as and (path := self._folder / task.key).exists():
             with suppress(InputError):
-                return read_archive(path, _result_type(task))
+                return self._read(path, task.saved_as)
         return None
 
     def expect(self, wanted: Collection[Task[Any]], retain: Collection[str]) -> None:
         self._behind = {
-            task.key: [k for k, own in upstream([task]).items() if own.label and k not in retain]
+            task.key: [k for k, fit in upstream([task]).items() if fit.saved_as and k not in retain]
             for task in wanted
         }
         self._awaited = Counter(key for keys in self._behind.values() for key in keys)
@@ -58,10 +49,3 @@ class Checkpoints:
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
-
-
-def _result_type(task: Task[Any]) -> Any:
-    try:
-        return get_type_hints(task.function).get("return")
-    except (NameError, TypeError):
-        return None

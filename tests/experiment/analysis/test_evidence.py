@@ -12,11 +12,11 @@ import blindner
 from blindner import Corpus, Document, Sentence
 from blindner.catalog import sample_text
 from blindner.diagnostics.shift import divergence
-from blindner.experiment import lodo as experiment
-from blindner.experiment.protocol import Fold
-from blindner.systems import stages
+from blindner.execution.scheduler import Scheduler
+from blindner.execution.workers import local_backend
 from blindner.systems.model import inspect_model
 from tests.resources import TINY, every_group, small_corpus, vector_file
+from tests.watching import leaking_lodo, on_each_task
 
 SHARED = {"settings": TINY, "jobs": 1}
 WHOLE = ["train", "dev", "test"]
@@ -51,11 +51,15 @@ def test_confidences_and_topics_are_those_of_the_model_trained_on_the_sources(tm
     ]
 
 
-def test_tuning_computes_no_confidences(monkeypatch):
-    calls, real = [], stages.confidences_of
-    monkeypatch.setattr(stages, "confidences_of", lambda *given: calls.append(1) or real(*given))
-    blindner.lodo(small_corpus(), ["joint"], targets=["news"], **SHARED)
-    assert len(calls) == 1
+def test_tuning_computes_no_confidences():
+    tasks = []
+    with on_each_task(tasks.append):
+        blindner.lodo(small_corpus(), ["joint"], targets=["news"], **SHARED)
+    predictions = [task for task in tasks if task.role == "predict"]
+    with local_backend(1) as backend:
+        found = [value for _, value in Scheduler(backend).run({"again": predictions})]
+    assert len(found) > 1
+    assert sum(prediction.confidences is not None for prediction in found) == 1
 
 
 def test_unseen_is_measured_against_the_folds_own_sources(tmp_path):
@@ -134,14 +138,10 @@ def test_each_fitted_part_lists_what_it_saw(tmp_path):
     assert not any(fit["saw_target"] for fit in fits)
 
 
-def test_a_leak_shows_on_the_page(monkeypatch):
-    def leaking(domains, target):
-        return Fold(tuple(p for own in domains.values() for p in own.parts), domains[target].parts)
-
-    def page():
-        return blindner.lodo(small_corpus(), ["crf"], targets=["news"], **SHARED).render("html")
+def test_a_leak_shows_on_the_page():
+    def page(lodo):
+        return lodo(small_corpus(), ["crf"], targets=["news"], **SHARED).render("html")
 
     alarm = "saw text that they are scored on: CRF of crf on news"
-    assert alarm not in page()
-    monkeypatch.setattr(experiment, "blind_fold", leaking)
-    assert alarm in page()
+    assert alarm not in page(blindner.lodo)
+    assert alarm in page(leaking_lodo)

@@ -60,6 +60,7 @@ def run_experiment(study: Study, plan: Plan, execution: Execution) -> Run:
     ]
     study.resources.warn_of_unused_plugins()
     with running(execution, {key for job in jobs for key in job.keys.values()}) as runner:
+        runner.kept |= {part.table.key for part in design.parts}
         for message in design.warnings:
             runner.warn(message)
         possible = [task for job in jobs for tasks in job.possible.values() for task in tasks]

@@ -112,10 +112,10 @@ def compare_predictions(
 def names_of(sources: Sequence[Labelled]) -> list[str]:
     """Each path's last part, or where two would be alike, the parts in which the paths differ."""
     paths = [
-        Path(os.path.abspath(source))
+        Path(os.path.abspath(source))  # noqa: PTH100
         if isinstance(source, str | os.PathLike)
-        else Path(f"system {n}")
-        for n, source in enumerate(sources, 1)
+        else Path(f"system {number}")
+        for number, source in enumerate(sources, 1)
     ]
     names = [path.name if path.is_dir() else stem(path) for path in paths]
     if len(set(names)) < len(set(paths)):

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from ..data.corpus import Corpus
 from ..errors import BlindnerError, warn
@@ -23,11 +23,12 @@ from ..experiment.training import run_training
 from ..features.plugins import PluginSource
 from ..io.options import ReadOptions
 from ..lexicons.sources import Vectors
-from ..neural.runtime import CPU, check_device
+from ..neural.runtime import check_device
 from ..report.report import Report
 from ..systems.model import Model
 from ..systems.recipes import SECOND_PAPER
 
+_OF_EXECUTION = ("jobs", "scheduler", "progress")
 _PAPER_SYSTEMS = ("crf", "crf-lda", "crf-lda-ext", "joint")
 # pool comes first, since it can be the baseline of every set-up.
 _NEURAL_SYSTEMS = list(dict.fromkeys(["pool", *SECOND_PAPER]))
@@ -84,23 +85,16 @@ def lodo(
     first of them. `seeds` repeats the run with that many seeds. `in_domain` adds a reference that
     may train on the target. `out` is a run folder, whose finished work is reused.
     """
-    study = _study(corpus, shared, _names(systems) or ())
-    names = _names(systems) or _default_systems(study)
-    targets = _names(targets)
-    plan = Plan(
-        kind="lodo",
-        arguments={
-            "systems": names,
-            "baseline": baseline,
-            "targets": targets,
-            "in_domain": in_domain,
-        },
-        protocol=partial(leave_one_out, targets=targets, in_domain=in_domain),
-        recipes={name: study.recipe(name) for name in names},
-        baseline=baseline or names[0],
-        seeds=seeds,
-        analysis=with_gaps,
-    )
+    study, targets = _study(corpus, shared, _names(systems) or ()), _names(targets)
+    recipes = study.recipes(_names(systems) or _default_systems(study))
+    asked = {
+        "systems": [*recipes],
+        "baseline": baseline,
+        "targets": targets,
+        "in_domain": in_domain,
+    }
+    protocol = partial(leave_one_out, targets=targets, in_domain=in_domain)
+    plan = Plan("lodo", asked, protocol, recipes, baseline, seeds, with_gaps)
     return Report(run_experiment(study, plan, _execution(shared, out, overwrite)))
 
 
@@ -123,14 +117,10 @@ def ablate(
     domain-task.
     """
     study, drop, add = _study(corpus, shared, [system]), _names(drop), _names(add)
-    arguments = {"system": system, "drop": drop, "add": add, "targets": _names(targets)}
+    asked = {"system": system, "drop": drop, "add": add, "targets": _names(targets)}
+    protocol = partial(leave_one_out, targets=_names(targets))
     plan = Plan(
-        kind="ablation",
-        arguments=arguments,
-        protocol=partial(leave_one_out, targets=_names(targets)),
-        recipes=variants(study, system, drop, add or ()),
-        baseline=system,
-        seeds=seeds,
+        "ablation", asked, protocol, variants(study, system, drop, add or ()), system, seeds
     )
     return Report(run_experiment(study, plan, _execution(shared, out, overwrite)))
 
@@ -153,23 +143,19 @@ def multidomain(
     their test splits. The third tags all of `zero_shot`, or else the domains that have only a test
     split. `systems` are by default the experiment file's, or the second paper's eight.
     """
-    study = _study(corpus, shared, _names(systems) or ())
-    names = _names(systems) or study.config.system_names or _NEURAL_SYSTEMS
+    study, domains = _study(corpus, shared, _names(systems) or ()), _names(domains)
+    recipes = study.recipes(_names(systems) or study.config.system_names or _NEURAL_SYSTEMS)
     second = None if zero_shot is None else study.read(zero_shot)
+    asked = {
+        "systems": [*recipes],
+        "baseline": baseline,
+        "domains": domains,
+        "zero_shot": zero_shot,
+    }
+    protocol = partial(train_once, chosen=domains, zero_shot=second)
+    analysis = partial(with_domain_analysis, device=study.request.device, zero_shot=second)
     plan = Plan(
-        kind="multidomain",
-        arguments={
-            "systems": names,
-            "baseline": None if baseline == names[0] else baseline,
-            "domains": _names(domains),
-            "zero_shot": zero_shot,
-        },
-        protocol=partial(train_once, chosen=_names(domains), zero_shot=second),
-        recipes={name: study.recipe(name) for name in names},
-        baseline=baseline or names[0],
-        seeds=seeds,
-        analysis=partial(with_domain_analysis, device=study.request.device, zero_shot=second),
-        keeps_models=True,
+        "multidomain", asked, protocol, recipes, baseline, seeds, analysis, keeps_models=True
     )
     return Report(run_experiment(study, plan, _execution(shared, out, overwrite)))
 
@@ -186,32 +172,19 @@ def train(corpus: Corpus | PathLike, system: str = "crf", **shared: Unpack[Share
 def _study(corpus: Corpus | PathLike | None, shared: Shared, systems: Sequence[str]) -> Study:
     if unknown := sorted(set(shared) - set(Shared.__annotations__)):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    plugins = shared.get("plugins", ())
-    single = callable(plugins) or isinstance(plugins, str | os.PathLike)
-    request = Request(
-        corpus=corpus,
-        external=shared.get("external"),
-        vectors=shared.get("vectors"),
-        config=shared.get("config"),
-        plugins=[plugins] if single else list(plugins),  # type: ignore[list-item]
-        settings=shared.get("settings") or {},
-        grid=shared.get("grid") or {},
-        options=shared.get("options") or ReadOptions(),
-        seed=shared.get("seed", 0),
-        device=shared.get("device", CPU),
+    given: dict[str, Any] = {name: value for name, value in shared.items() if value is not None}
+    plugins = given.get("plugins", ())
+    given["plugins"] = (
+        [plugins] if callable(plugins) or isinstance(plugins, str | os.PathLike) else [*plugins]
     )
+    request = Request(corpus=corpus, **{n: v for n, v in given.items() if n not in _OF_EXECUTION})
     check_device(request.device, here=shared.get("scheduler") is None)
     return Study(request, systems)
 
 
 def _execution(shared: Shared, out: PathLike | None = None, overwrite: bool = False) -> Execution:
-    return Execution(
-        jobs=shared.get("jobs"),
-        scheduler=shared.get("scheduler"),
-        progress=shared.get("progress"),
-        out=None if out is None else Path(out),
-        overwrite=overwrite,
-    )
+    jobs, scheduler, progress = shared.get("jobs"), shared.get("scheduler"), shared.get("progress")
+    return Execution(jobs, scheduler, progress, None if out is None else Path(out), overwrite)
 
 
 def _names(given: Sequence[str] | None) -> list[str] | None:

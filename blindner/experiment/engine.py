@@ -29,7 +29,7 @@ from .study import Study
 Analysis = Callable[[Results, Sequence[Attempt], Runner], Results]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Plan:
     """`arguments` are the command's own, for the signature.
 
@@ -40,14 +40,14 @@ class Plan:
     arguments: Mapping[str, object]
     protocol: Protocol
     recipes: Mapping[str, Recipe]
-    baseline: str
+    baseline: str | None = None
     seeds: int = 1
     analysis: Analysis | None = None
     keeps_models: bool = False
 
 
 def run_experiment(study: Study, plan: Plan, execution: Execution) -> Run:
-    if plan.baseline not in plan.recipes:
+    if plan.baseline and plan.baseline not in plan.recipes:
         raise unknown_name("baseline", plan.baseline, plan.recipes)
     seeds = study.seeds(plan.seeds)
     # Splits are drawn once, so that seeds vary the systems and not the data.
@@ -136,16 +136,17 @@ def _results(
     files = file_names(list(dict.fromkeys(test.domain for _, test in rows)))
     unseen = {test.domain: _types(test.parts) - _types(fold.sources) for fold, test in rows}
     arguments = {**plan.arguments, "seeds": plan.seeds if plan.seeds > 1 else None}
+    baseline = plan.baseline or next(iter(plan.recipes))
     return Results(
         kind=plan.kind,
         corpus=study.corpus.name,
         caveat=study.corpus.caveat,
         seeds=study.seeds(plan.seeds),
         systems=list(plan.recipes),
-        baseline=plan.baseline,
+        baseline=baseline,
         settings={name: recipe.fixed_settings() for name, recipe in plan.recipes.items()},
         grids={n: {k: list(v) for k, v in r.grid.items()} for n, r in plan.recipes.items()},
-        setups=setup_tables(jobs, attempts, failures, plan.recipes, plan.baseline),
+        setups=setup_tables(jobs, attempts, failures, plan.recipes, baseline),
         outcomes=[attempt.outcome(files[attempt.test.domain]) for attempt in attempts],
         unseen_types={domain: sorted(types) for domain, types in unseen.items() if types},
         warnings=[],

@@ -35,7 +35,7 @@ from ..version import __version__
 from .analysis.evidence import split_of
 from .analysis.provenance import versions
 from .folds import MEAN
-from .signature import reading_flags as reading_flags
+from .signature import flags, reading_flags
 from .study import PathLike
 
 Labelled: TypeAlias = PathLike | Corpus | Sequence[Document]
@@ -182,9 +182,7 @@ def _command(
     words = ["blindner", "compare"]
     for name, source in (("gold", gold), *predictions.items()):
         words.append(os.fspath(source) if isinstance(source, str | os.PathLike) else f"<{name}>")
-    if list(predictions) != names_of(list(predictions.values())):
-        words += ["--names", ",".join(predictions)]
-    words += ["--seed", str(seed)]
-    for name, value in settings.items():
-        words += ["--set", f"{name}={as_text(value)}"]
-    return shlex.join([*words, *reading_flags(options)])
+    is_named = list(predictions) != names_of(list(predictions.values()))
+    given = [("names", list(predictions) if is_named else None), ("seed", seed)]
+    given += [("set", f"{name}={as_text(value)}") for name, value in settings.items()]
+    return shlex.join([*words, *flags(given), *reading_flags(options)])

@@ -28,7 +28,7 @@ from ..systems.parts import Part
 Value = TypeVar("Value")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Execution:
     """Where a run works and what it keeps. None of this changes a result."""
 

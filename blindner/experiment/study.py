@@ -95,6 +95,9 @@ class Study:
             raise BlindnerError("A run takes at least one seed.")
         return list(range(self.request.seed, self.request.seed + count))
 
+    def recipes(self, names: Sequence[str]) -> dict[str, Recipe]:
+        return {name: self.recipe(name) for name in names}
+
     def recipe(self, name: str) -> Recipe:
         if name not in self._recipes:
             raise unknown_name("system", name, self._recipes)

@@ -14,15 +14,22 @@ from ..jit import kernel
 from .chain import Chain
 
 
-def likely_path(chain: Chain, openers: Ints, continuers: Ints, threshold: float) -> Ints:
-    """The segments above `threshold`, likeliest first where they overlap; label 0 elsewhere.
+def likely_segments(
+    chain: Chain, openers: Ints, continuers: Ints, threshold: float
+) -> list[tuple[float, int, int, int]]:
+    """The probability, start, end and kind of each segment above `threshold`. They may overlap.
 
     A segment of kind i is openers[i], then any number of continuers[i], which is -1 for none.
     """
     scores = (chain.unary, chain.transitions, chain.sentence_starts)
-    found = _candidates(*scores, *chain.messages, openers, continuers, math.log(threshold))
+    return _candidates(*scores, *chain.messages, openers, continuers, math.log(threshold))
+
+
+def likely_path(chain: Chain, openers: Ints, continuers: Ints, threshold: float) -> Ints:
+    """The segments above `threshold`, likeliest first where they overlap; label 0 elsewhere."""
+    found = likely_segments(chain, openers, continuers, threshold)
     path = np.zeros(len(chain.unary), np.int32)
-    for _, start, end, kind in sorted(found):
+    for _, start, end, kind in sorted(found, key=lambda segment: -segment[0]):
         if not path[start:end].any():
             path[start], path[start + 1 : end] = openers[kind], continuers[kind]
     return path
@@ -55,6 +62,6 @@ def _candidates(
                         further = so_far + backward[end, inside]
                     chance = math.exp(reach) - math.exp(further)
                     if chance > math.exp(least):
-                        found.append((-chance, start, end, kind))
+                        found.append((chance, start, end, kind))
                     label, end, reach = inside, end + 1, further
     return found

@@ -53,10 +53,30 @@ class Pipeline(Tagger, kind="feature-crf"):
         confidences: bool,
         domains: Sequence[str | None] | None = None,
     ) -> Prediction:
+        return self._prediction(table, plugins, confidences, None)
+
+    def candidates(
+        self,
+        table: TokenTable,
+        plugins: Mapping[str, Plugin],
+        least: float,
+        domains: Sequence[str | None] | None = None,
+    ) -> Prediction:
+        return self._prediction(table, plugins, True, least)
+
+    def _prediction(
+        self,
+        table: TokenTable,
+        plugins: Mapping[str, Plugin],
+        confidences: bool,
+        least: float | None,
+    ) -> Prediction:
         of_plugins = [plugins[name].annotate(table) for name in self.plugins]
         fitted = self.crf, self.ner_lda, self.joint, self.topics, self.decoding, self.seed
         wiring = Wiring(at_once, self.annotators)
-        prediction: Prediction = wiring.prediction([table], [of_plugins], *fitted, confidences)
+        prediction: Prediction = wiring.prediction(
+            [table], [of_plugins], *fitted, confidences, least
+        )
         return prediction
 
     def insight(self, count: int) -> Insight:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..arrays import Doubles, Ints
 from ..crf.annealing import annealed_path
 from ..crf.chain import Chain
-from ..crf.segments import likely_path
+from ..crf.segments import likely_path, likely_segments
 from ..data.document import Document
 from ..data.table import TokenTable, join_tables
 from ..features.agreement import with_agreement
@@ -76,10 +76,14 @@ def prediction(
     decoding: DecodingSettings,
     seed: int,
     confidences: bool,
+    least: float | None = None,
 ) -> Prediction:
+    """The entities; or, given `least`, all the candidates that are likelier than that."""
     has_product = topic_scores is not None and joint.gamma < 1
     whole = chain if topic_scores is None else chain.weighted_product(topic_scores, joint.gamma)
     whole = with_agreement(whole.constrained(labels.constraints), labels, table, decoding.agreement)
+    if least is not None:
+        return candidates(whole, labels, least)
     if decoding.threshold is not None:
         path = likely_path(whole, *labels.by_type, decoding.threshold)
     elif not has_product or joint.decoder == "viterbi":
@@ -90,6 +94,13 @@ def prediction(
         path = annealed_path(whole, start, joint.annealing_sweeps, states)
     spans = labels.spans(path)
     return Prediction(spans, confidences_of(whole, labels, path, spans) if confidences else None)
+
+
+def candidates(chain: Chain, labels: Labels, least: float) -> Prediction:
+    openers, continuers = labels.by_type
+    found = likely_segments(chain, openers, continuers, least)
+    spans = [(start, end, labels.types[openers[kind]]) for _, start, end, kind in found]
+    return Prediction(spans, [min(1.0, chance) for chance, _, _, _ in found])
 
 
 def confidences_of(

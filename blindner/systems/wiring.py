@@ -57,6 +57,7 @@ class Wiring:
         decoding: DecodingSettings,
         seed: int,
         confidences: bool,
+        least: float | None = None,
     ) -> Any:
         call = self.call
         chain = call(stages.crf_chain, crf, list(tables), self.columns(tables, of_plugins))
@@ -68,4 +69,4 @@ class Wiring:
         inputs = chain, call(stages.labels_of, crf), scores, table
         # Only the product draws at random, so without it all seeds share one result.
         settings = joint, decoding, 0 if ner_lda is None else seed
-        return call(stages.prediction, *inputs, *settings, confidences, role="predict")
+        return call(stages.prediction, *inputs, *settings, confidences, least, role="predict")

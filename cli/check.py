@@ -26,14 +26,16 @@ def command(corpus: str, against: Path | None, as_json: bool, options: ReadOptio
 
     CORPUS is a file, a folder, a TOML manifest or a name from `blindner corpora list`.
     """
-    from blindner.catalog import load_corpus
+    from blindner.catalog import load_corpus, locate_text
     from blindner.diagnostics import check_corpus
     from blindner.io.text.unlabelled import ExternalText
     from blindner.report.check import check_json, check_text
 
     text = None
     if against is not None:
-        text = ExternalText(against, tokenizer=options.tokenizer, encoding=options.encoding)
+        text = ExternalText(
+            locate_text(against), tokenizer=options.tokenizer, encoding=options.encoding
+        )
         text.check()
     check = check_corpus(load_corpus(corpus, options), text)
     click.echo(check_json(check) if as_json else check_text(check))

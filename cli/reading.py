@@ -53,6 +53,12 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "N",
         "help": "A document's length where a file marks none; 10 by default.",
     },
+    "file_is_document": {"is_flag": True, "help": "Each file that marks no documents is one."},
+    "max_bad_tags": {
+        "type": click.IntRange(min=0),
+        "metavar": "N",
+        "help": "Read up to N mistyped tags as O, naming each; none by default.",
+    },
     "keep_types": {**_LIST, "help": "Keep only these entity types."},
     "drop_types": {**_LIST, "help": "Drop these entity types."},
     "rename_types": {

@@ -2,7 +2,14 @@
 
 from .cache import fetch_corpus
 from .listing import corpus_info, list_corpora
-from .loading import load_corpus
+from .loading import load_corpus, locate_text
 from .sample import sample_text
 
-__all__ = ["corpus_info", "fetch_corpus", "list_corpora", "load_corpus", "sample_text"]
+__all__ = [
+    "corpus_info",
+    "fetch_corpus",
+    "list_corpora",
+    "load_corpus",
+    "locate_text",
+    "sample_text",
+]

@@ -12,12 +12,13 @@ import platformdirs
 
 from ..errors import BlindnerError
 from ..files import atomic_write
-from ..io.writing import write_jsonl
+from ..io.writers import json_line, write_jsonl
 from ..version import __version__
 from .conversion import convert
 from .download import verified_file
-from .recipes import Pinned, load_recipe
+from .recipes import CorpusRecipe, Pinned, load_recipe
 from .sample import SAMPLE, bundled
+from .texts import TextRecipe, articles, load_text_recipe, text_names
 
 CACHE = "BLINDNER_CACHE"
 
@@ -26,9 +27,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get(CACHE) or platformdirs.user_cache_path("blindner")).expanduser()
 
 
+def _recipe(name: str) -> CorpusRecipe | TextRecipe:
+    return load_text_recipe(name) if name in text_names() else load_recipe(name)
+
+
 def cached_path(name: str) -> Path:
     """Where the corpus is once it has been fetched."""
-    recipe = msgspec.json.encode([__version__, load_recipe(name)])
+    recipe = msgspec.json.encode([__version__, _recipe(name)])
     return cache_folder() / "corpora" / f"{name}.{hashlib.sha256(recipe).hexdigest()[:16]}.jsonl"
 
 
@@ -38,7 +43,7 @@ def is_fetched(name: str) -> bool:
 
 
 def fetch_corpus(name: str, progress: Callable[[int, int], None] | None = None) -> Path:
-    """Downloads, verifies and converts the corpus, unless that has been done, and gives its file.
+    """Downloads, verifies and converts a corpus or text, unless that is done, and gives its file.
 
     `progress` is told how many of how many files are done.
     """
@@ -47,8 +52,8 @@ def fetch_corpus(name: str, progress: Callable[[int, int], None] | None = None) 
     path = cached_path(name)
     if is_fetched(name):
         return path
-    recipe = load_recipe(name)
-    pinned = [file for source in recipe.sources for file in source.pinned()]
+    recipe = _recipe(name)
+    pinned = list(recipe.pinned())
     local: dict[Pinned, Path] = {}
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -56,9 +61,11 @@ def fetch_corpus(name: str, progress: Callable[[int, int], None] | None = None) 
             local[file] = verified_file(file, cache_folder() / "downloads")
             if progress:
                 progress(len(local), len(pinned))
-        documents = convert(recipe, local)
         with atomic_write(path) as stream:
-            write_jsonl(documents, stream)
+            if isinstance(recipe, TextRecipe):
+                stream.writelines(map(json_line, articles(local)))
+            else:
+                write_jsonl(convert(recipe, local), stream)
         for stale in set(path.parent.glob(f"{name}.*.jsonl")) - {path}:
             stale.unlink(missing_ok=True)
     except OSError as error:

@@ -21,7 +21,7 @@ def convert(recipe: CorpusRecipe, local: Mapping[Pinned, Path]) -> list[Document
         for file in source.pinned()
         for document in _convert_file(source, file, local[file])
     ]
-    documents.sort(key=lambda document: (document.domain, SPLITS.index(document.split)))
+    documents.sort(key=lambda document: (document.domain, (*SPLITS, None).index(document.split)))
     if (size := Size.of(documents)) != recipe.size:
         raise BlindnerError(
             f"The conversion gave {size}, but the recipe states {recipe.size}. "
@@ -32,7 +32,8 @@ def convert(recipe: CorpusRecipe, local: Mapping[Pinned, Path]) -> list[Document
 
 def _convert_file(source: Publication, file: Pinned, path: Path) -> Iterator[Document]:
     # The reader must know the types: a dropped mention may not displace one that overlaps it.
-    documents = list(read_corpus(path, ReadOptions(keep_types=tuple(source.types))).documents)
+    options = ReadOptions(keep_types=tuple(source.types), file_is_document=True)
+    documents = list(read_corpus(path, options).documents)
     if source.document_per_sentence:
         sentences = (sentence for document in documents for sentence in document.sentences)
         documents = [Document((s,), f"{path.name}-{i}") for i, s in enumerate(sentences, 1)]
@@ -53,4 +54,4 @@ def _relabelled(sentence: Sentence, types: Mapping[str, str]) -> Sentence:
 
 def _domain(source: Publication, document: Document) -> str | None:
     match = re.search(source.domain_pattern, document.id)
-    return match[1] if match else None
+    return (match.lastgroup or match[1]) if match else None

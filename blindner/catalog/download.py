@@ -14,6 +14,7 @@ from .recipes import Pinned
 
 PUBLISHERS = "https://raw.githubusercontent.com"
 MIRROR = "BLINDNER_MIRROR"
+RETRIES = 3
 _LAYOUT = "<owner>/<repository>/<commit>/<path>"
 
 
@@ -55,8 +56,9 @@ def _from_server(file: Pinned, origin: str, downloads: Path) -> Path:
     logger.setLevel(logging.WARNING)  # or pooch prints a line for each file
     try:
         download = pooch.HTTPDownloader(chunk_size=1 << 16, timeout=30)
-        folder, name = (downloads / file.path).parent, Path(file.path).name
-        return Path(pooch.retrieve(url, f"sha256:{file.sha256}", name, folder, downloader=download))
+        registry = {file.path: f"sha256:{file.sha256}"}
+        files = pooch.Pooch(downloads, f"{origin}/", registry, retry_if_failed=RETRIES)
+        return Path(files.fetch(file.path, downloader=download))
     except requests.HTTPError as error:
         answer = "an error" if error.response is None else error.response.status_code
         raise BlindnerError(

@@ -9,6 +9,7 @@ from ..io.reading import read_corpus
 from .cache import is_fetched
 from .recipes import Size, corpus_names, load_recipe
 from .sample import SAMPLE, SAMPLE_CAVEAT, bundled
+from .texts import load_text_recipe, text_names
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class CorpusInfo:
 
 
 def list_corpora() -> list[CorpusInfo]:
-    return [corpus_info(name) for name in corpus_names()]
+    return [corpus_info(name) for name in (*corpus_names(), *text_names())]
 
 
 def corpus_info(name: str) -> CorpusInfo:
@@ -30,18 +31,30 @@ def corpus_info(name: str) -> CorpusInfo:
         size = Size.of(read_corpus(bundled(SAMPLE)).documents)
         lines = [f"{name}: Five unlike domains: PER, ORG, LOC", _wrapped(SAMPLE_CAVEAT, 2)]
         return CorpusInfo(name, size, "bundled", "\n".join([*lines, "  Licence: MIT"]))
+    status = "fetched" if is_fetched(name) else "not fetched"
+    if name in text_names():
+        text = load_text_recipe(name)
+        size = Size(
+            domains=0, documents=text.documents, sentences=0, tokens=text.tokens, entities=0
+        )
+        lines = [f"{name}: {text.summary}", *_terms(text.title, text.licence, text.citation)]
+        return CorpusInfo(name, size, status, "\n".join(lines))
     recipe = load_recipe(name)
     lines = [f"{name}: {recipe.summary}"]
     if recipe.caveat:
         lines.append(_wrapped(recipe.caveat, 2))
     for source in recipe.sources:
-        lines += [
-            _wrapped(source.title + (f", as {source.domain}" if source.domain else ""), 2),
-            _wrapped(f"Licence: {source.licence}", 4),
-            _wrapped(f"Cite: {source.citation}", 4),
-        ]
-    status = "fetched" if is_fetched(name) else "not fetched"
+        title = source.title + (f", as {source.domain}" if source.domain else "")
+        lines += _terms(title, source.licence, source.citation)
     return CorpusInfo(name, recipe.size, status, "\n".join(lines))
+
+
+def _terms(title: str, licence: str, citation: str) -> list[str]:
+    return [
+        _wrapped(title, 2),
+        _wrapped(f"Licence: {licence}", 4),
+        _wrapped(f"Cite: {citation}", 4),
+    ]
 
 
 def _wrapped(text: str, indent: int) -> str:

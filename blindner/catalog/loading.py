@@ -8,13 +8,14 @@ from pathlib import Path
 
 from ..data.corpus import Corpus
 from ..data.notes import warn_of
-from ..errors import BlindnerError, unknown_name, warn
+from ..errors import BlindnerError, InputError, unknown_name, warn
 from ..io.options import ReadOptions
 from ..io.reading import read_corpus
 from .cache import fetch_corpus, is_fetched
 from .listing import corpus_info
 from .recipes import corpus_names, load_recipe
 from .sample import SAMPLE, SAMPLE_CAVEAT
+from .texts import text_names
 
 
 def load_corpus(
@@ -38,14 +39,12 @@ def locate(source: str | os.PathLike[str]) -> Path:
     name = os.fspath(source)
     if os.path.lexists(name) or name not in corpus_names():
         return Path(source)
-    first_use = name != SAMPLE and not is_fetched(name)
-    path = fetch_corpus(name)
-    if first_use:
-        warn(f"Fetched a corpus that has its own terms of use.\n{corpus_info(name).description}")
-    return path
+    return _fetched(name)
 
 
 def _load_named(name: str, options: ReadOptions) -> Corpus:
+    if name in text_names():
+        raise BlindnerError(f"{name} has no labels. It is text for `external=`.")
     if name not in corpus_names():
         unknown = unknown_name("corpus", name, corpus_names())
         raise BlindnerError(f"{unknown} Or give the path of a file or folder that exists.")
@@ -59,3 +58,24 @@ def _load_named(name: str, options: ReadOptions) -> Corpus:
         type_preset=options.type_preset,
     )
     return replace(read_corpus(path, types_only), name=name, caveat=caveat)
+
+
+def locate_text(source: str | os.PathLike[str]) -> Path:
+    """Unlabelled text: the path `source`, or else the text of that name, fetched on first use."""
+    name = os.fspath(source)
+    if os.path.lexists(name):
+        return Path(source)
+    if name not in text_names():
+        known = ", ".join(text_names())
+        raise InputError(
+            f"There is no such file or folder of external text. Known by name: {known}.", name
+        )
+    return _fetched(name)
+
+
+def _fetched(name: str) -> Path:
+    first_use = name != SAMPLE and not is_fetched(name)
+    path = fetch_corpus(name)
+    if first_use:
+        warn(f"Fetched a corpus that has its own terms of use.\n{corpus_info(name).description}")
+    return path

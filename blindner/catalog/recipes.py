@@ -15,7 +15,7 @@ from .sample import SAMPLE, bundled
 Split = Literal["train", "dev", "test"]
 
 
-class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
@@ -24,10 +24,10 @@ class Pinned(NamedTuple):
 
     path: str
     sha256: str
-    split: Split
+    split: Split | None
 
 
-class HeldOut(_Table, frozen=True, kw_only=True):
+class HeldOut(Table, frozen=True, kw_only=True):
     """Moves documents `start`, `start + step`... of each training file to `split`."""
 
     split: Split
@@ -35,10 +35,11 @@ class HeldOut(_Table, frozen=True, kw_only=True):
     step: int = 1
 
 
-class Publication(_Table, frozen=True, kw_only=True):
+class Publication(Table, frozen=True, kw_only=True):
     """One publisher's files: for each split, names under `folder` and their SHA-256.
 
-    The domain is `domain`, or else the group of `domain_pattern` in each document's id.
+    The domain is `domain`, or else the group of `domain_pattern` that matches in each document's
+    id: its name, if it has one. A file that marks no documents is one.
     `types` maps the types that are kept to their new names.
     """
 
@@ -46,7 +47,7 @@ class Publication(_Table, frozen=True, kw_only=True):
     licence: str
     citation: str
     folder: str
-    files: dict[Split, dict[str, str]]
+    files: dict[Literal["train", "dev", "test", "unsplit"], dict[str, str]]
     types: dict[str, str]
     domain: str | None = None
     domain_pattern: str = "(.*)"
@@ -56,10 +57,10 @@ class Publication(_Table, frozen=True, kw_only=True):
     def pinned(self) -> Iterator[Pinned]:
         for split, files in self.files.items():
             for name, sha256 in files.items():
-                yield Pinned(f"{self.folder}/{name}", sha256, split)
+                yield Pinned(f"{self.folder}/{name}", sha256, None if split == "unsplit" else split)
 
 
-class Size(_Table, frozen=True, kw_only=True):
+class Size(Table, frozen=True, kw_only=True):
     domains: int
     documents: int
     sentences: int
@@ -78,7 +79,7 @@ class Size(_Table, frozen=True, kw_only=True):
         )
 
 
-class CorpusRecipe(_Table, frozen=True, kw_only=True):
+class CorpusRecipe(Table, frozen=True, kw_only=True):
     """`include` names other recipes, each with the one domain that all of it becomes."""
 
     summary: str
@@ -86,6 +87,9 @@ class CorpusRecipe(_Table, frozen=True, kw_only=True):
     sources: tuple[Publication, ...]
     include: dict[str, str] = {}
     caveat: str | None = None
+
+    def pinned(self) -> Iterator[Pinned]:
+        return (file for source in self.sources for file in source.pinned())
 
 
 def _recipe_files() -> dict[str, Path]:

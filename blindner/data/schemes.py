@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from ..errors import unknown_name
-from .document import Span
+from .span import Span
 
 SCHEMES = ("BIO", "IOB1", "IO", "IOBES", "BILOU", "BMES", "IOE")
 REPAIRS = ("conlleval", "strict")

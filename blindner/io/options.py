@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..data.schemes import REPAIRS, scheme_name
 from ..errors import BlindnerError, unknown_name
 
-FORMATS = ("conll", "csv", "conllu", "jsonl", "brat", "ace", "ontonotes", "text")
+FORMATS = ("conll", "csv", "conllu", "jsonl", "parquet", "brat", "ace", "ontonotes", "text")
 
 # A preset keeps the types that it lists, whatever their case, under the name of their group.
 TYPE_PRESETS = {
@@ -45,6 +45,8 @@ class ReadOptions:
     nested: str = "longest"
     ace_mentions: tuple[str, ...] = ("NAM", "NOM", "PRO")
     keep_unannotated: bool = False
+    file_is_document: bool = False
+    max_bad_tags: int = 0
 
     def __post_init__(self) -> None:
         if self.format is not None and self.format not in FORMATS:
@@ -59,6 +61,12 @@ class ReadOptions:
             raise BlindnerError("Columns count from 1, or from -1 at the right: there is no 0.")
         if self.sentences_per_document is not None and self.sentences_per_document < 1:
             raise BlindnerError("A document needs at least one sentence.")
+        if self.file_is_document and self.sentences_per_document:
+            raise BlindnerError(
+                "Give `file_is_document=True` or `sentences_per_document=`, not both."
+            )
+        if self.max_bad_tags < 0:
+            raise BlindnerError("`max_bad_tags=` cannot be negative.")
         for name in ("tag_names", "keep_types", "drop_types", "ace_mentions"):
             if isinstance(getattr(self, name), str):
                 raise BlindnerError(f"{name} takes a sequence of names, not one string.")

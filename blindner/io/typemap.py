@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -10,6 +12,13 @@ from ..data.notes import Notes
 from ..errors import InputError
 from . import limits
 from .options import ReadOptions
+
+_SPELT_OUT = {
+    "per": ("pers", "person", "people"),
+    "org": ("organization", "organisation"),
+    "loc": ("location", "place"),
+    "misc": ("miscellaneous",),
+}
 
 
 def types_of(documents: Iterable[Document]) -> set[str]:
@@ -30,12 +39,17 @@ def map_types(document: Document, options: ReadOptions, notes: Notes, path: obje
         return document
 
     def mapped(sentence: Sentence) -> Sentence:
-        spans = [
+        spans, discarded = renamed(sentence.spans), renamed(sentence.discarded)
+        if (spans, discarded) == (sentence.spans, sentence.discarded):
+            return sentence
+        return replace(sentence, spans=spans, discarded=discarded)
+
+    def renamed(spans: Iterable[Span]) -> tuple[Span, ...]:
+        return tuple(
             Span(start, end, new)
-            for start, end, old in sentence.spans
+            for start, end, old in spans
             if (new := mapped_type(old, options, notes, path)) is not None
-        ]
-        return sentence if tuple(spans) == sentence.spans else replace(sentence, spans=tuple(spans))
+        )
 
     return replace(document, sentences=tuple(map(mapped, document.sentences)))
 
@@ -49,6 +63,27 @@ def note_unused_names(types: set[str], options: ReadOptions, notes: Notes, path:
         found = ", ".join(sorted(types)[:30]) or "none"
         message = f"No entity has the type {' or '.join(map(repr, unused))}. Types found: {found}."
         notes.add("unused-type", message, path)
+
+
+def look_alike(name: str, known: Iterable[str]) -> str | None:
+    """The known type, if any, that `name` seems to be another spelling of: PER for Person."""
+    plain = _plain(name)
+    for other in known:
+        theirs = _plain(other)
+        if other == name or re.findall(r"\d+", other) != re.findall(r"\d+", name):
+            continue
+        mistyped = difflib.SequenceMatcher(None, plain, theirs).ratio() >= 0.9
+        if mistyped or sorted(plain) == sorted(theirs):
+            return other
+    return None
+
+
+def _plain(name: str) -> str:
+    letters = re.sub(r"[\W_]", "", name.casefold()) or name
+    for short, spellings in _SPELT_OUT.items():
+        if letters in spellings or letters.removesuffix("s") in (short, *spellings):
+            return short
+    return letters
 
 
 def check_type_count(types: set[str], path: object) -> None:

@@ -98,7 +98,8 @@ def assemble(blocks: Iterable[Block], job: ReadJob) -> Iterator[Found]:
     head = list(blocks if job.labelled else _lookahead(blocks))
     scheme = _decode(head, job) if job.labelled else None
     run = None
-    if not any(block.mark and block.mark.stated for block in head):
+    marked = any(block.mark and block.mark.stated for block in head)
+    if not marked and not job.options.file_is_document:
         run = job.options.sentences_per_document or SENTENCES_PER_DOCUMENT
         if not job.options.sentences_per_document and not job.predictions and len(head) > 1:
             job.note(

@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 
 from ..errors import warn
 
+# Notes of this kind are never merged, since the user has each of those lines to correct.
+BAD_TAG = "bad-tag"
+
 _MOST_NOTES_OF_A_KIND = 3
 
 
@@ -32,7 +35,7 @@ class Notes:
     """Collects notes, merging those of one kind, file and domain."""
 
     def __init__(self) -> None:
-        self._notes: dict[tuple[str, str, str | None], Note] = {}
+        self._notes: dict[tuple[str, str, str | None, int | None], Note] = {}
 
     def add(
         self,
@@ -43,7 +46,7 @@ class Notes:
         count: int = 1,
         domain: str | None = None,
     ) -> None:
-        key = (kind, str(path), domain)
+        key = (kind, str(path), domain, line if kind == BAD_TAG else None)
         first = self._notes.get(key) or Note(kind, message, str(path), line, 0, domain)
         self._notes[key] = replace(first, count=first.count + count)
 
@@ -56,7 +59,7 @@ def summarised(notes: Iterable[Note]) -> Iterator[str]:
     for note in notes:
         kinds[note.kind].append(note)
     for first, *others in kinds.values():
-        if len(others) < _MOST_NOTES_OF_A_KIND:
+        if len(others) < _MOST_NOTES_OF_A_KIND or first.kind == BAD_TAG:
             yield from map(str, (first, *others))
         else:
             one_each = len({note.path for note in (first, *others)}) > len(others)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -25,6 +26,7 @@ _PREFIXES = {
     "BMES": "SBME",
     "IOE": "EIIE",
 }
+_CLOSING = ("E", "L", "S", "U")
 
 
 def scheme_name(name: str) -> str:
@@ -75,26 +77,32 @@ def to_spans(
 
 
 def detect_scheme(sentences: Sequence[Sequence[str]]) -> str:
-    """The scheme that fits all of a file's tags best."""
-    prefixes = {split_tag(tag)[0] for tag in set().union(*sentences)}
-    if prefixes & {"L", "U"}:
-        return "BILOU"
-    if "M" in prefixes:
-        return "BMES"
-    if prefixes & {"E", "S"}:
-        return "IOBES" if prefixes & {"B", "S"} else "IOE"
-    if "B" not in prefixes:
-        return "IO"
-    # IOB1 opens an entity with B only straight after another of its type.
-    with_b = with_i = 0
+    """The scheme in which most of the entities are written. No stray tag can decide it."""
+    tally: Counter[str] = Counter()
+    runs = closed = opened_with_b = opened_without = 0
     for tags in sentences:
         previous = None
         for start, end, kind in _runs(tags):
+            prefixes = [split_tag(tag)[0] for tag in tags[start:end]]
+            tally.update(prefixes)
+            runs += 1
+            closed += prefixes[-1] in _CLOSING
+            # IOB1 too opens an entity with B, straight after another of its type.
             if previous != (start, kind):
-                with_b += tags[start][0] == "B"
-                with_i += tags[start][0] != "B"
+                opened_with_b += prefixes[0] == "B"
+                opened_without += prefixes[0] in ("I", "")
             previous = (end, kind)
-    return "IOB1" if with_i > 20 * with_b else "BIO"
+    if closed and 2 * closed >= runs:
+        if tally["L"] + tally["U"] > tally["E"] + tally["S"]:
+            return "BILOU"
+        if 2 * (tally["B"] + tally["S"]) < runs:
+            return "IOE"
+        return "BMES" if tally["M"] > tally["I"] else "IOBES"
+    if 3 * opened_with_b > opened_without:  # sloppy BIO is commoner than sloppy IOB1
+        return "BIO"
+    if tally["E"] > tally["B"]:
+        return "IOE"
+    return "IOB1" if tally["B"] else "IO"
 
 
 def _prefixes(length: int, scheme: str) -> str:
@@ -121,5 +129,5 @@ def _runs(tags: Sequence[str]) -> list[Span]:
             runs[-1] = Span(runs[-1].start, position + 1, kind)
         else:
             runs.append(Span(position, position + 1, kind))
-        open_until = -1 if prefix in ("E", "L", "S", "U") else position + 1
+        open_until = -1 if prefix in _CLOSING else position + 1
     return runs

@@ -10,6 +10,7 @@ from ..data.notes import Notes
 from .formats import ace, brat, columns, conllu, jsonl, ontonotes
 from .formats.blocks import Found, ReadJob
 from .formats.paired import NOT_PAIRED
+from .formats.unread import refuse_unread
 from .options import ReadOptions
 from .textio import peek_lines, read_lines
 
@@ -31,6 +32,7 @@ def detect_format(path: Path, options: ReadOptions | None = None) -> str | None:
         if path.is_dir():
             return None
     head = peek_lines(path, options.encoding, columns.SAMPLE_LINES)
+    refuse_unread(head, path)
     if jsonl.is_json(head):
         return "jsonl" if jsonl.recognises(head) or options.token_column else None
     if conllu.recognises(head):

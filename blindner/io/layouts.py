@@ -22,7 +22,19 @@ _ASIDE = re.compile(
 )
 # A file with one of these endings is meant as data, so failing to read it is an error.
 _DATA_SUFFIXES = frozenset(
-    {".conll", ".conllu", ".conllup", ".iob", ".iob2", ".bio", ".bmes", ".tsv", ".csv", ".jsonl"}
+    {
+        ".conll",
+        ".conllu",
+        ".conllup",
+        ".iob",
+        ".iob2",
+        ".bio",
+        ".bmes",
+        ".tsv",
+        ".csv",
+        ".jsonl",
+        ".parquet",
+    }
 )
 _OTHER_SUFFIXES = frozenset({".py", ".sh", ".toml", ".yaml", ".yml", ".html", ".conf", ".log"})
 _EDGE_WORDS = (re.compile(r"[^\W\d_]+(?=[\W\d_]*$)"), re.compile(r"^[^\W\d_]+"))
@@ -61,7 +73,8 @@ def find_files(path: Path, options: ReadOptions, notes: Notes) -> list[PlacedFil
         at.parts if file.is_dir() else (*at.parent.parts, at.name)
         for at, (file, _) in zip(relative, found, strict=True)
     ]
-    places = place(names, [file.is_dir() for file, _ in found], path.resolve().name)
+    are_folders = [file.is_dir() for file, _ in found]
+    places = place(names, are_folders, path.resolve().name, options.file_is_document)
     parts = [
         PlacedFile(file, options, format, "/".join((*at.parent.parts, stem(at))), *where)
         for at, (file, format), where in zip(relative, found, places, strict=True)
@@ -75,14 +88,21 @@ def find_files(path: Path, options: ReadOptions, notes: Notes) -> list[PlacedFil
 
 
 def place(
-    paths: Sequence[Sequence[str]], are_folders: Sequence[bool], root: str
+    paths: Sequence[Sequence[str]],
+    are_folders: Sequence[bool],
+    root: str,
+    file_is_document: bool = False,
 ) -> list[tuple[str, str | None]]:
     """The domain and split of each path below the folder named `root`."""
     folders = [p if whole else p[:-1] for p, whole in zip(paths, are_folders, strict=True)]
     files = [
-        ("", None) if whole else _name_and_split(p[-1])
+        ("", None) if whole else name_and_split(p[-1])
         for p, whole in zip(paths, are_folders, strict=True)
     ]
+    if file_is_document:
+        # A document's name is no domain, and a word in it gives a split only if all have one.
+        all_split = all(split for _, split in files)
+        files = [("", split if all_split else None) for _, split in files]
     outer = [next(filter(None, map(split_named, names)), None) for names in folders]
     groups = [[name for name in names if not split_named(name)] for names in folders]
     # A folder that only wraps the domains' folders, such as data/, names none of them.
@@ -116,7 +136,7 @@ def stem(path: Path) -> str:
     return "stdin" if name.name == "-" else name.name
 
 
-def _name_and_split(file_name: str) -> tuple[str, str | None]:
+def name_and_split(file_name: str) -> tuple[str, str | None]:
     name = stem(Path(file_name))
     if split := split_named(name):
         return "", split
@@ -156,7 +176,7 @@ def _walk(
 
 
 def _data_file(file: Path, options: ReadOptions, notes: Notes) -> Iterator[tuple[Path, str | None]]:
-    meant = suffix(file) in _DATA_SUFFIXES or _name_and_split(file.name)[1] is not None
+    meant = suffix(file) in _DATA_SUFFIXES or name_and_split(file.name)[1] is not None
     reason = "It is in no known format"
     try:
         if suffix(file) not in _OTHER_SUFFIXES and (file.is_file() or not file.exists()):

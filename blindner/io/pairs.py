@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from ..data.corpus import DEFAULT_DOMAIN, Corpus
 from ..data.document import Sentence
-from ..data.notes import Note
-from ..errors import BlindnerError, InputError
+from ..data.notes import BAD_TAG, Note
+from ..errors import BlindnerError, InputError, unknown_name
 from .formats.blocks import Found, Side
 from .options import ReadOptions
 from .reading import collector_paused, read_located
@@ -20,7 +20,7 @@ from .textio import STDIN, keep_for_rereading
 from .writers import conll_cell
 
 # Notes on the tags themselves. The others would repeat the gold's, if both are in one file.
-_TAG_NOTES = ("repaired-tags", "discarded-tags", "typeless-tag", "blank-entity")
+_TAG_NOTES = ("repaired-tags", "discarded-tags", "typeless-tag", "blank-entity", BAD_TAG)
 
 
 class _Placed(NamedTuple):
@@ -42,6 +42,7 @@ def read_pair(
     gold: str | os.PathLike[str],
     predicted: str | os.PathLike[str] | None = None,
     options: ReadOptions | None = None,
+    targets: Collection[str] | None = None,
 ) -> tuple[Corpus, Corpus]:
     """The gold, and the same documents with the predicted spans. Each has its own notes.
 
@@ -59,10 +60,14 @@ def read_pair(
     else:
         truth, gold_found = read_located(gold_path, gold_options)
     path = gold_path if predicted is None else Path(predicted)
-    expects_b = any(found.scheme not in (None, "IO", "IOB1", "IOE") for found in gold_found)
+    schemes = [found.scheme for found in gold_found if found.scheme]
+    # Gold that has no tags, as a named corpus has none, counts as BIO.
+    expects_b = 2 * sum(scheme in ("IO", "IOB1", "IOE") for scheme in schemes) <= len(schemes)
     paired: Side | None = "predicted" if predicted is None else None
     guess, found = read_located(path, options, predictions=True, expects_b=expects_b, paired=paired)
     notes = [note for note in guess.notes if predicted is not None or note.kind in _TAG_NOTES]
+    if targets is not None:
+        gold_found, found = _of_targets(gold_found, found, targets)
     left_out: list[Note] = []
     pairs = {}
     for expected, theirs in _by_domain(gold_found, found, path, left_out):
@@ -82,6 +87,24 @@ def _read_gold_column(path: Path, options: ReadOptions) -> tuple[Corpus, list[Fo
     return read_located(path, options, paired="gold")
 
 
+def _of_targets(
+    gold: list[Found], predicted: list[Found], targets: Collection[str]
+) -> tuple[list[Found], list[Found]]:
+    """Predictions that name no domain and cover all the gold are left for the caller to cut."""
+    for target in targets:
+        if target not in _domains(gold):
+            raise unknown_name("target domain", target, _domains(gold))
+    if _domains(predicted).keys() != {DEFAULT_DOMAIN}:
+        if missing := sorted(set(targets) - _domains(predicted).keys()):
+            raise InputError(
+                f"There are no predictions for {', '.join(missing)}.", predicted[0].path
+            )
+        predicted = [item for item in predicted if item.document.domain in targets]
+    elif _size(gold) == _size(predicted):
+        return gold, predicted
+    return [item for item in gold if (item.document.domain or DEFAULT_DOMAIN) in targets], predicted
+
+
 def _by_domain(
     gold: list[Found], predicted: list[Found], path: Path, left_out: list[Note]
 ) -> Iterator[tuple[list[Found], list[Found]]]:
@@ -91,7 +114,7 @@ def _by_domain(
         ours, theirs = {"": gold}, {"": predicted}
     if missing := sorted(ours.keys() - theirs.keys()):
         problem = f"There are no predictions for the gold's domain {', '.join(missing)}."
-        raise InputError(f"{problem} Add them, or score one domain at a time.", path)
+        raise InputError(f"{problem} Add them, or name the others with `targets=`.", path)
     if extra := sorted(theirs.keys() - ours.keys()):
         problem = f"The gold has no domain {', '.join(extra)}."
         raise InputError(f"{problem} Remove those predictions, or name the right gold.", path)

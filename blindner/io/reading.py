@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,13 +16,15 @@ from ..data.notes import Note, Notes
 from ..errors import InputError
 from .detection import detect_format, read_file
 from .formats.blocks import Found, ReadJob, Side
-from .layouts import PlacedFile, find_files, stem
+from .layouts import PlacedFile, find_files, name_and_split, stem
 from .manifest import read_manifest
 from .options import ReadOptions
 from .textio import STDIN
 from .typemap import check_type_count, map_types, note_unused_names, types_of
 
 __all__ = ["detect_format", "read_corpus", "read_documents"]
+
+_FEWEST_ARTICLES = 3
 
 
 def read_corpus(source: str | os.PathLike[str], options: ReadOptions | None = None) -> Corpus:
@@ -70,11 +73,18 @@ def read_located(
     found: list[Found] = []
     notes: list[Note] = []
     types: set[str] = set()
+    bad_tags: defaultdict[str | None, list[str]] = defaultdict(list)
     for part in parts:
         job = ReadJob(part.path, part.options, Notes(), True, predictions, expects_b, paired)
+        # The caller's allowance is for the whole corpus, and a manifest's for each domain.
+        by_domain = part.options.max_bad_tags != options.max_bad_tags
+        job = replace(job, bad_tags=bad_tags[part.domain if by_domain else None])
         in_file = list(_read_part(part, job, options, types))
         if not in_file:
             job.note("empty-file", "The file holds no sentences.")
+        if part.options.file_is_document and len(in_file) > 1 and part.path.is_file():
+            message = f"The file marks {len(in_file):,} documents, so it was not read as one."
+            job.note("several-documents", message)
         found += in_file
         notes += _with_domains(job.notes, in_file, part)
     if not found:
@@ -84,9 +94,19 @@ def read_located(
     check_type_count(types_of(documents), path)
     if not predictions:
         note_unused_names(types, options, general, path)
+    _suggest_file_is_document(notes, general)
     domains = {str(part.path): part.domain for part in parts}
     notes[:0] = (replace(note, domain=domains.get(note.path)) for note in general)
     return Corpus(documents, name, tuple(notes)), found
+
+
+def _suggest_file_is_document(notes: Sequence[Note], general: Notes) -> None:
+    unmarked = (Path(note.path) for note in notes if note.kind == "no-documents")
+    folders = Counter(file.parent for file in unmarked if not name_and_split(file.name)[1])
+    for folder, count in folders.most_common(1):
+        if count >= _FEWEST_ARTICLES:
+            message = f"{count:,} files here mark no documents. If each is one, such as an article,"
+            general.add("file-is-document", f"{message} give `file_is_document=True`.", folder)
 
 
 def _parts(path: Path, options: ReadOptions, notes: Notes) -> tuple[str, list[PlacedFile]]:

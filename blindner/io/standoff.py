@@ -41,11 +41,13 @@ def document_from_text(
     line: int | None = None,
     id: str = "",
     tokens: Sequence[tuple[int, int]] | None = None,
+    sentence_openings: Iterable[int] | None = None,
 ) -> Document:
     """The document for `text`, whose `spans` are half-open ranges of characters with a type.
 
     A token is split at a span's edge, no sentence ends inside a span, and of spans that overlap
-    `options.nested` decides which stay. `tokens` gives ranges to use in place of the tokenizer's.
+    `options.nested` decides which stay. `tokens` gives ranges to use in place of the tokenizer's,
+    and `sentence_openings` the characters at which sentences begin.
     """
     if options.nested not in NESTED_POLICIES:
         raise unknown_name("policy for nested spans", options.nested, NESTED_POLICIES)
@@ -60,7 +62,12 @@ def document_from_text(
     except InputError as error:
         raise InputError(error.problem, str(path), line) from None
     ranges = list(_split_at_edges(text, ranges, kept, report))
-    return Document(tuple(_sentences(text, ranges, kept)), id=id, text=text)
+    if sentence_openings is None:
+        cuts = sentence_starts(text, ranges)
+    else:
+        starts = [start for start, _ in ranges]
+        cuts = sorted({bisect_left(starts, at) for at in (0, *sentence_openings)} - {len(ranges)})
+    return Document(tuple(_sentences(text, ranges, kept, cuts)), id=id, text=text)
 
 
 def _given_tokens(text: str, tokens: Sequence[Range], report: _Report) -> list[Range]:
@@ -143,11 +150,13 @@ def _split_at_edges(
         yield from pairwise((start, *inside, end))
 
 
-def _sentences(text: str, ranges: Sequence[Range], marks: Sequence[_Mark]) -> Iterator[Sentence]:
+def _sentences(
+    text: str, ranges: Sequence[Range], marks: Sequence[_Mark], cuts: Sequence[int]
+) -> Iterator[Sentence]:
     starts = [start for start, _ in ranges]
     spans = [Span(bisect_left(starts, m.start), bisect_left(starts, m.end), m.type) for m in marks]
     inside = {token for span in spans for token in range(span.start + 1, span.end)}
-    cuts = [cut for cut in sentence_starts(text, ranges) if cut not in inside]
+    cuts = [cut for cut in cuts if cut not in inside]
     openings = [span.start for span in spans]
     for first, end in pairwise((*cuts, len(ranges))):
         held = spans[bisect_left(openings, first) : bisect_left(openings, end)]

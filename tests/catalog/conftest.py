@@ -32,6 +32,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("BLINDNER_MIRROR", str(tmp_path / "mirror"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
 
 
 @pytest.fixture

@@ -16,6 +16,9 @@ def server(toy, tmp_path, monkeypatch):
         def do_GET(self):
             self.server.asked.append(self.path.rpartition("/")[2])
             fault = self.server.fault if self.path.endswith("test.conll") else None
+            if fault == "busy" and self.server.asked.count("test.conll") < 3:
+                self.send_error(503)
+                return
             if fault == "missing":
                 self.send_error(404)
                 return
@@ -62,10 +65,16 @@ def test_a_failed_transfer_leaves_nothing_and_can_be_resumed(server, tmp_path, f
     assert cached(tmp_path) == ["train.conll"]
     assert corpus_info("toy").status == "not fetched"
 
-    server.fault = None
+    server.asked, server.fault = [], None
     fetch_corpus("toy")
-    assert server.asked == ["train.conll", "test.conll", "test.conll"]
+    assert server.asked == ["test.conll"]
     assert corpus_info("toy").status == "fetched"
+
+
+def test_a_busy_server_is_asked_again(server):
+    server.fault = "busy"
+    assert fetch_corpus("toy").is_file()
+    assert server.asked == ["train.conll", "test.conll", "test.conll", "test.conll"]
 
 
 def test_a_damaged_download_is_replaced(server, tmp_path):

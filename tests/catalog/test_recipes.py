@@ -26,7 +26,7 @@ def test_a_recipe_gives_exactly_the_reference_corpus(name, shared, monkeypatch):
         assert lines == (folder / path).read_bytes().decode().split("\n"), path
 
 
-@pytest.mark.parametrize("name", ["ewt", "gum", "mixed"])
+@pytest.mark.parametrize("name", ["ewt", "gum", "mixed", "norne"])
 def test_every_file_is_pinned_to_a_commit_and_a_checksum(name):
     files = [file for source in load_recipe(name).sources for file in source.pinned()]
     assert len({file.sha256 for file in files}) == len(files) >= 3

@@ -11,13 +11,13 @@ from typing import Literal, NamedTuple
 
 from ...data.corpus import DEFAULT_DOMAIN
 from ...data.document import Document, Sentence, Span
-from ...data.notes import Notes
+from ...data.notes import BAD_TAG, Notes
 from ...data.schemes import OUTSIDE, detect_scheme, split_tag, to_spans
 from ...errors import InputError
 from .. import limits
 from ..options import ReadOptions
 from ..typemap import mapped_type
-from .tags import PLACEHOLDERS, TagError, spellings
+from .tags import CONTINUING, PLACEHOLDERS, spellings
 
 SENTENCES_PER_DOCUMENT = 10
 Side = Literal["gold", "predicted"]
@@ -33,7 +33,8 @@ class ReadJob:
     In a file of predictions the last tag column counts. `expects_b` says that the gold opens its
     entities with B, so that predictions with no B at all are ill-formed rather than IO. Of a
     file with both gold and predicted tags, `paired` is the side to read. `later_map` holds the
-    caller's type map, where `options` has a manifest's.
+    caller's type map, where `options` has a manifest's. Files that share an allowance of bad
+    tags share `bad_tags`.
     """
 
     path: Path
@@ -45,6 +46,7 @@ class ReadJob:
     paired: Side | None = None
     later_map: ReadOptions | None = None
     filtered_types: set[str] = field(default_factory=set)
+    bad_tags: list[str] = field(default_factory=list)
 
     def keeps(self, kind: str) -> bool:
         """Asked before overlaps are resolved, so that a dropped type displaces no kept one."""
@@ -63,7 +65,7 @@ class ReadJob:
 
 
 class Found(NamedTuple):
-    """A document, with its file, each token's line where known, and the file's tag scheme."""
+    """A document, with its file, each token's line where known, and its domain's tag scheme."""
 
     document: Document
     path: Path
@@ -88,15 +90,16 @@ class Block:
     lines: list[int] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
+    discarded: list[Span] = field(default_factory=list)
     columns: dict[str, list[str]] = field(default_factory=dict)
     mark: Mark | None = None
 
 
 def assemble(blocks: Iterable[Block], job: ReadJob) -> Iterator[Found]:
-    """Labelled blocks are held until the file ends, since all of it decides the tag scheme."""
+    """Labelled blocks are held until the file ends, since all of them decide the tag scheme."""
     blocks = iter(blocks)
     head = list(blocks if job.labelled else _lookahead(blocks))
-    scheme = _decode(head, job) if job.labelled else None
+    schemes = _decode(head, job) if job.labelled else {}
     run = None
     marked = any(block.mark and block.mark.stated for block in head)
     if not marked and not job.options.file_is_document:
@@ -113,7 +116,9 @@ def assemble(blocks: Iterable[Block], job: ReadJob) -> Iterator[Found]:
         if kept:
             sentences = tuple(_sentence(block, job) for block in kept)
             document = Document(sentences, mark.id, mark.domain, mark.split)
-            yield Found(document, job.path, [block.lines for block in kept], scheme)
+            yield Found(
+                document, job.path, [block.lines for block in kept], schemes.get(mark.domain)
+            )
 
 
 def _lookahead(blocks: Iterator[Block]) -> Iterator[Block]:
@@ -146,27 +151,40 @@ def _grouped(
         yield mark, group
 
 
-def _decode(blocks: list[Block], job: ReadJob) -> str | None:
-    """Turns every block's tags into spans, and returns their scheme."""
-    tagged = [block for block in blocks if block.tags]
-    if not tagged:
-        return None
-    _respell(tagged, job)
-    with_entities = [block for block in tagged if block.tags.count(OUTSIDE) < len(block.tags)]
-    for block in with_entities:
-        # A blank row that is outside every entity must not cut the entity around it.
-        _drop_blanks(block, job, only_outside=True)
-    scheme = job.options.scheme or detect_scheme([block.tags for block in with_entities])
-    if scheme == "IO" and job.expects_b and not job.options.scheme and _prefixed(with_entities):
-        scheme = "BIO"
+def _decode(blocks: list[Block], job: ReadJob) -> dict[str | None, str]:
+    """Turns every block's tags into spans, and returns each domain's scheme.
+
+    A domain is judged by its own tags alone, or a target's could change what its sources hold.
+    """
+    _respell([block for block in blocks if block.tags], job)
+    domains: dict[str | None, list[Block]] = {}
     domain = None
     for block in blocks:
         domain = block.mark.domain if block.mark else domain
         if block.tags.count(OUTSIDE) < len(block.tags):
-            block.spans, ill_formed = to_spans(block.tags, scheme, job.options.repair)
+            # A blank row that is outside every entity must not cut the entity around it.
+            _drop_blanks(block, job, only_outside=True)
+            domains.setdefault(domain, []).append(block)
+    schemes = {domain: _scheme(tagged, job) for domain, tagged in domains.items()}
+    for domain, tagged in domains.items():
+        for block in tagged:
+            block.spans, ill_formed = to_spans(block.tags, schemes[domain], job.options.repair)
             if ill_formed:
-                _note_ill_formed(block, ill_formed, scheme, domain or DEFAULT_DOMAIN, job)
-    return scheme if with_entities else None
+                block.discarded = ill_formed if job.options.repair == "strict" else []
+                _note_ill_formed(block, ill_formed, schemes[domain], domain or DEFAULT_DOMAIN, job)
+    return schemes
+
+
+def _scheme(blocks: list[Block], job: ReadJob) -> str:
+    if job.options.scheme:
+        return job.options.scheme
+    scheme = detect_scheme([block.tags for block in blocks])
+    if job.expects_b and scheme in ("IO", "IOB1", "IOE"):
+        prefixes = Counter(split_tag(tag)[0] for block in blocks for tag in block.tags)
+        entities = sum(len(to_spans(block.tags)[0]) for block in blocks)
+        if prefixes["I"] and 2 * prefixes["E"] <= entities:
+            return "BIO"
+    return scheme
 
 
 def _note_ill_formed(
@@ -179,35 +197,56 @@ def _note_ill_formed(
         if job.options.repair == "strict"
         else ("repaired-tags", "was repaired as conlleval does: it counts as an entity")
     )
+    if job.options.repair == "strict" and not job.predictions:
+        outcome += ", except as gold in scoring"
     message = f"The run of tags {shown!r} is ill-formed {scheme} and {outcome}."
     job.notes.add(kind, message, job.path, block.lines[start], len(runs), domain)
 
 
-def _prefixed(blocks: list[Block]) -> bool:
-    return any(split_tag(tag)[0] for block in blocks[:1] for tag in block.tags)
-
-
 def _respell(blocks: list[Block], job: ReadJob) -> None:
-    def first_line(tag: str) -> int:
-        return next(block.lines[block.tags.index(tag)] for block in blocks if tag in block.tags)
-
+    """Brings the tags to one spelling. One that cannot be read is refused, or becomes O."""
     counts = Counter(chain.from_iterable(block.tags for block in blocks))
-    try:
-        spelt = spellings(counts, job.options.tag_names, job.options.scheme)
-    except TagError as error:
-        raise job.error(str(error), first_line(error.tag)) from None
-    odd = [
+    spelt, problems = spellings(counts, job.options.tag_names, job.options.scheme)
+    typeless = [
         tag
         for tag, new in spelt.items()
         if tag.strip() in PLACEHOLDERS or (new != OUTSIDE and split_tag(new)[1] == OUTSIDE)
     ]
-    if odd:
-        spelt.update(dict.fromkeys(odd, OUTSIDE))
-        message = f"The tag {odd[0]!r} names no type and was read as O."
-        job.note("typeless-tag", message, first_line(odd[0]), sum(counts[tag] for tag in odd))
-    if any(old != new for old, new in spelt.items()):
-        for block in blocks:
-            block.tags = [spelt[tag] for tag in block.tags]
+    if typeless:
+        spelt.update(dict.fromkeys(typeless, OUTSIDE))
+        line = next(b.lines[b.tags.index(typeless[0])] for b in blocks if typeless[0] in b.tags)
+        message = f"The tag {typeless[0]!r} names no type and was read as O."
+        job.note("typeless-tag", message, line, sum(counts[tag] for tag in typeless))
+    has_prefixes = any(split_tag(new)[0] for new in spelt.values())
+    continuing = {tag for tag, new in spelt.items() if new in CONTINUING and has_prefixes}
+    if not (problems or continuing or any(old != new for old, new in spelt.items())):
+        return
+    mostly_good = 2 * sum(counts[tag] for tag in problems) <= counts.total()
+    for block in blocks:
+        before = OUTSIDE
+        for i, tag in enumerate(block.tags):
+            if tag in problems:
+                before = _bad_tag(tag, problems[tag], block.lines[i], mostly_good, job)
+            elif tag not in continuing:
+                before = spelt[tag]
+            elif before == OUTSIDE:
+                problem = f"The tag {tag!r} has no type, and continues no entity. Correct it."
+                before = _bad_tag(tag, problem, block.lines[i], mostly_good, job)
+            else:
+                before = f"{spelt[tag]}-{split_tag(before)[1]}"
+            block.tags[i] = before
+
+
+def _bad_tag(tag: str, problem: str, line: int, is_a_slip: bool, job: ReadJob) -> str:
+    job.bad_tags.append(tag)
+    if len(job.bad_tags) > (allowed := job.options.max_bad_tags):
+        if allowed:
+            problem += f" This is bad tag number {allowed + 1}, and `max_bad_tags=` is {allowed}."
+        elif is_a_slip:
+            problem += " To read up to N such tags as O, give `max_bad_tags=N`."
+        raise job.error(problem, line)
+    job.note(BAD_TAG, f"The bad tag {tag[:40]!r} was read as O.", line)
+    return OUTSIDE
 
 
 def _drop_blanks(block: Block, job: ReadJob, only_outside: bool = False) -> bool:
@@ -225,6 +264,8 @@ def _drop_blanks(block: Block, job: ReadJob, only_outside: bool = False) -> bool
     moved = [0, *accumulate(keep)]
     spans = [Span(moved[start], moved[end], kind) for start, end, kind in block.spans]
     block.spans = [span for span in spans if span.start < span.end]
+    discarded = (Span(moved[start], moved[end], kind) for start, end, kind in block.discarded)
+    block.discarded = [span for span in discarded if span.start < span.end]
     if lost := len(spans) - len(block.spans):
         job.note("blank-entity", "An entity of blank tokens only was dropped.", line, lost)
     block.lines = [number for number, kept in zip(block.lines, keep, strict=True) if kept]
@@ -239,7 +280,7 @@ def without_blanks(sentence: Sentence, line: int, job: ReadJob) -> Sentence | No
         return sentence
     columns = {name: list(values) for name, values in sentence.columns.items()}
     lines = [line] * len(sentence.tokens)
-    block = Block(list(sentence.tokens), lines, [], list(sentence.spans), columns)
+    block = Block(list(sentence.tokens), lines, [], list(sentence.spans), columns=columns)
     if not _drop_blanks(block, job):
         return None
     pairs = zip(sentence.offsets or (), sentence.tokens, strict=False)
@@ -252,7 +293,4 @@ def _sentence(block: Block, job: ReadJob) -> Sentence:
         message = f"A sentence has {len(block.tokens):,} tokens. Are its blank lines missing?"
         job.note("long-sentence", message, block.lines[0])
     columns = {name: tuple(values) for name, values in block.columns.items()}
-    return Sentence(tuple(block.tokens), tuple(block.spans), columns)
-
-
-Job = ReadJob
+    return Sentence(tuple(block.tokens), tuple(block.spans), columns, None, tuple(block.discarded))

@@ -15,11 +15,13 @@ from .blocks import Block, Found, Mark, ReadJob, assemble
 from .paired import one_side
 from .roles import FEATURES, Roles, find_roles
 from .rows import DOCSTART, NEWDOC, Dialect, Row, find_dialect, split_rows
-from .tags import PLACEHOLDERS, is_marked, is_number
+from .tags import PLACEHOLDERS, is_marked, is_number, is_typed
 
 SAMPLE_LINES = 1_000
 
 _GROUPING = ("sentence", "document", "domain", "split", "index")
+# In a cell of remarks, as in HIPE's files, or on a line of its own.
+_SENTENCE_END = "EndOfSentence"
 
 
 def recognise(head: Sequence[Line], job: ReadJob) -> str | None:
@@ -46,7 +48,8 @@ def recognise(head: Sequence[Line], job: ReadJob) -> str | None:
     elif roles.header:
         fits = not any(" " in token for token in tokens[:1]) or len(tokens) > 2
     elif dialect.separator == " ":
-        even = sum(len(cells) == roles.width for cells in body) >= 0.8 * len(body)
+        regular = [c for c in body if len(c) == roles.width or is_marked(c[-1])]
+        even = len(regular) >= 0.8 * len(body)
         tags = [c[i] for c in body if (i := roles.columns.get("tag", len(c))) < len(c)]
         marked = any(len(tag) > 2 and is_marked(tag) for tag in tags) or (
             OUTSIDE in tags and (len(tags) > 1 or roles.width == 2)
@@ -128,17 +131,20 @@ class _Parser:
         self.needed = 1 + max(*needed, self.tag or 0 if job.labelled else 0)
 
     def blocks(self, rows: Iterable[Row]) -> Iterator[Block]:
-        token, width, padded = self.token, self.roles.width, self.roles.padded
+        token, width = self.token, self.roles.width
+        padded = self.roles.padded or self.dialect.is_csv or bool(self.roles.header)
         tag = self.tag if self.job.labelled else None
         longest = None if self.job.labelled else limits.MAX_STREAMED_SENTENCE
         # Where a column numbers the sentences, an empty row inside one is only an empty row.
         blank_ends = "sentence" not in self.grouping
         features = tuple(self.features.items())
-        block = Block()
+        block, ended = Block(), False
         for number, cells in rows:
             mark = None
             if not cells:
                 ends = blank_ends
+            elif width > 1 and len(cells) == 1 and cells[0].strip() in (_SENTENCE_END, "EOS"):
+                ends, cells = True, []
             elif cells[0][:1] == "#" and self._is_comment(cells, bool(block.tokens)):
                 newdoc = NEWDOC.match(cells[0])
                 ends, mark, cells = bool(newdoc), newdoc and Mark(newdoc[1]), []
@@ -148,6 +154,9 @@ class _Parser:
                 if len(cells) != width:
                     cells = self._mended(cells, number)
                 ends, mark = self._opens(cells, number) if self.grouping else (False, None)
+                if width > 2:
+                    ends = ends or (ended and not self._continues(cells))
+                    ended = _SENTENCE_END in cells[-1] and token < len(cells) - 1
             if block.tokens and (ends or len(block.tokens) == longest):
                 yield block
                 block = Block()
@@ -163,7 +172,13 @@ class _Parser:
         if block.tokens:
             yield block
 
+    def _continues(self, cells: list[str]) -> bool:
+        """Whether the row goes on with an entity, which a sentence splitter may have cut."""
+        return self.tag is not None and self.tag < len(cells) and cells[self.tag][:2] == "I-"
+
     def _is_comment(self, cells: list[str], in_sentence: bool) -> bool:
+        if len(cells) == 1 and NEWDOC.match(cells[0]) and self.roles.width > 1:
+            return True
         if self.token > 0:
             return "sentence" not in self.grouping or len(cells) == 1
         if len(cells) == 1:
@@ -186,6 +201,10 @@ class _Parser:
             raise self._uneven(cells, number)
         if not "".join(cells[width:]).strip():
             return cells
+        if self._nests(cells):
+            message = "A further tag, of an entity inside another, was left out."
+            self.job.note("nested-tags", message, number, sum(map(is_typed, cells[width:])))
+            return cells
         if self.dialect.is_csv:
             if len(cells) == width + 1 and cells[token : token + 2] == ["", ""]:
                 return [*cells[:token], self.dialect.separator, *cells[token + 2 :]]
@@ -199,6 +218,13 @@ class _Parser:
         if self.tag == width - 1 and is_marked(cells[-1]):
             raise self._uneven(cells, number)
         return cells
+
+    def _nests(self, cells: list[str]) -> bool:
+        """Whether a wide row has its usual tag, and after it only those of other entities."""
+        if self.tag is None or not is_typed(cells[self.tag]):
+            return False
+        further = set(cells[self.roles.width :]) - PLACEHOLDERS - {OUTSIDE}
+        return bool(further) and all(map(is_typed, further))
 
     def _uneven(self, cells: list[str], number: int) -> InputError:
         separator = {"\t": "tabs", " ": "spaces"}.get(self.dialect.separator)

@@ -23,7 +23,7 @@ _SEPARATOR = re.compile(r"[ \t]+")
 _BRACKET = re.compile(r"(?:\((?P<type>[^()*]+)\*?|\*)(?P<closes>\))?")
 _ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _ESCAPE = re.compile("|".join(_ESCAPES))
-_REPEATED_TEST = "conll-2012-test"
+_USUAL_TEST = "conll-2012-test"
 _SPLITS = {"train": "train", "development": "dev", "dev": "dev", "test": "test"}
 
 _Row = tuple[int, list[str]]
@@ -56,18 +56,27 @@ def read(job: ReadJob) -> Iterator[Document]:
 
 
 def _files(folder: Path, notes: Notes) -> list[Path]:
-    parts = {file: set(file.relative_to(folder).parts) for file in files_ending(folder, _ENDINGS)}
+    parts = {
+        file: {*file.relative_to(folder).parts, file.name.split(".")[0]}
+        for file in files_ending(folder, _ENDINGS)
+    }
     if not parts:
         raise InputError("There is no *gold_conll file here. Name OntoNotes' folder.", folder)
-    present = set().union(*parts.values())
-    for wanted, unwanted, message in (
-        ("english", {"arabic", "chinese"}, "Only English is read; name another language's folder."),
-        ("test", {_REPEATED_TEST}, f"{_REPEATED_TEST} repeats files of test and was left out."),
-    ):
-        kept = {file: names for file, names in parts.items() if not names & unwanted}
-        if wanted in present and len(kept) < len(parts):
-            notes.add(f"only-{wanted}", message, folder, count=len(parts) - len(kept))
-            parts = kept
+    english = {file: names for file, names in parts.items() if not names & {"arabic", "chinese"}}
+    if len(english) < len(parts) and any("english" in names for names in parts.values()):
+        message = "Only English is read; name another language's folder."
+        notes.add("only-english", message, folder, count=len(parts) - len(english))
+        parts = english
+    usual = [file for file, names in parts.items() if _USUAL_TEST in names]
+    larger = {file for file, names in parts.items() if "test" in names and _USUAL_TEST not in names}
+    if usual:
+        message = f"The test split is {_USUAL_TEST}, on which NER papers report."
+        left_out = f" The {len(larger):,} files of the larger test were left out." if larger else ""
+        notes.add("test-split", message + left_out, folder)
+        return [file for file in parts if file not in larger]
+    if larger:
+        message = f"The test split is all of test. NER papers report on its subset {_USUAL_TEST},"
+        notes.add("test-split", f"{message} which is not here.", folder)
     return list(parts)
 
 
@@ -75,7 +84,7 @@ def _split(file: Path, root: Path) -> str | None:
     """The split named by the file, as in `train.english.v4_gold_conll`, or by a folder of it."""
     folders = file.relative_to(root).parts[:-1] if file != root else ()
     for name in (file.name.split(".")[0], *reversed(folders), root.name):
-        if split := _SPLITS.get(name.replace(_REPEATED_TEST, "test")):
+        if split := _SPLITS.get(name.replace(_USUAL_TEST, "test")):
             return split
     return None
 

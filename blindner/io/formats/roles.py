@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from ...data.document import FEATURE_COLUMNS
 from ...data.schemes import OUTSIDE, split_tag
@@ -17,7 +17,7 @@ from .tags import PLACEHOLDERS, is_marked, is_number
 
 # Header names and JSON keys, without case or punctuation, the likeliest first.
 NAMES = {
-    "token": "token tokens word words form wordform tokentext text",
+    "token": "token tokens word words form wordform tokentext tokenizedtext text",
     "tag": "nertag nertags ner ne netag nerlabel nerlabels namedentity entitytag tag tags label "
     "labels gold bio iob iob2 biotag iobtag entity necoarselit class predicted prediction pred",
     "pos": "pos postag postags upos xpos partofspeech",
@@ -90,6 +90,8 @@ def find_roles(rows: Sequence[Row], job: ReadJob) -> Roles:
         problem = f"None of the columns {', '.join(roles.header)} holds the tokens."
         raise job.error(f"{problem} Name it with `token_column=`.", roles.header_line)
     _by_values(table, roles, job)
+    if not roles.header:
+        _prefer_blank_lines(rows, roles)
     tokens = [cells[columns["token"]] for cells in body if columns["token"] < len(cells)]
     roles.padded = sum(token != token.strip(" ") for token in tokens) > 0.5 * len(tokens)
     _guard_features(table, roles, job)
@@ -163,6 +165,32 @@ def _by_values(table: list[list[str]], roles: Roles, job: ReadJob) -> None:
             if i > columns["token"] and _is_part_of_speech(table[i]):
                 columns["pos"] = i
                 break
+
+
+def _prefer_blank_lines(rows: Sequence[Row], roles: Roles) -> None:
+    """Where blank lines mark the sentences, a column that numbers their words marks none."""
+    columns = roles.columns
+    for role in {"index", "sentence"}.intersection(columns):
+        i = columns[role]
+        values = [c[i].strip() if len(c) > max(i, 1) else "" for _, c in rows if not _is_remark(c)]
+        blocks = [list(block) for filled, block in groupby(values, bool) if filled]
+        numbers = [value for block in blocks for value in block]
+        if len(blocks) < 2 or not all(map(is_number, numbers)):
+            continue
+        inside = [(int(a), int(b)) for block in blocks for a, b in pairwise(block)]
+        across = [(int(before[-1]), int(after[0])) for before, after in pairwise(blocks)]
+        if role == "index":
+            numbers_words = sum(b < a for a, b in inside) <= sum(b < a for a, b in across)
+        else:
+            changes = sum(a != b for a, b in inside)
+            at_blanks = sum(a != b for a, b in across)
+            numbers_words = changes >= 0.3 * len(inside) and 2 * at_blanks > len(across)
+        if numbers_words:
+            del columns[role]
+
+
+def _is_remark(cells: Sequence[str]) -> bool:
+    return bool(cells) and cells[0].startswith("#")
 
 
 def _token_column(table: list[list[str]], free: list[int], needs_tags: bool) -> int:

@@ -10,19 +10,27 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple
 
+from ...data.schemes import OUTSIDE
 from .. import limits
 from ..textio import Line
 from .blocks import ReadJob
-from .tags import is_marked
+from .tags import is_marked, is_typed
 
 Row = tuple[int, list[str]]
 
 DOCSTART = "-DOCSTART-"
-NEWDOC = re.compile(r"#\s*(?:newdoc\b(?:\s+id)?|doc(?:ument)?[_ ]id\s*(?==))\s*=?\s*(.*?)\s*$")
+NEWDOC = re.compile(
+    r"#\s*(?:newdoc\b(?:\s+id)?|begin document\b|(?:[\w.-]+:)?doc(?:ument)?(?:[_ -]?id\b|\s*(?==)))"
+    r"\s*[=:]?\s*(.*?)\s*$",
+    re.IGNORECASE,
+)
 GLOBAL_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
 
 _METADATA = re.compile(r"# ?[^\W\d][\w.:-]*(?: id)? ?= ?(?!\t)")
-_DOCSTART = re.compile(r'[\ufeff" ]*-DOCSTART-(?:$|[\s",;|])')
+_DOCSTART = re.compile(r'[\ufeff" ]*(?:(?:# ?-?|[-<])DOCSTART[-#>]?(?:$|[\s",;|])|DOCSTART\s*$)')
+# The lines that structure a vertical file, as corpus tools write it.
+_ELEMENT = re.compile(r"<(/?(?:doc|s|eos))(?: +\w+=[^<>\t]*)?>\s*$", re.IGNORECASE)
+_ELEMENT_ID = re.compile(r' id="([^"]*)"')
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _SPACES = re.compile(r"[ \t]+")
 _BREAKS_IN_A_CELL = 10
@@ -30,11 +38,15 @@ _EXCEL_HINT = re.compile(r"sep=([,;|\t])$")
 
 
 class Dialect(NamedTuple):
-    """A `separator` of " " is any run of spaces and tabs. `aligned` tabs come in runs too."""
+    """A `separator` of " " is any run of spaces and tabs. `aligned` tabs come in runs too.
+
+    Where spaces separate, the cells from `tags_from` on are tags, whose types may hold spaces.
+    """
 
     separator: str
     quoted: bool = False
     aligned: bool = False
+    tags_from: int | None = None
 
     @property
     def is_csv(self) -> bool:
@@ -45,7 +57,11 @@ def find_dialect(head: Sequence[Line], as_csv: bool = False) -> Dialect:
     texts = [text for _, text in head if text.strip()]
     if texts and (hint := _EXCEL_HINT.match(texts[0])):
         return Dialect(hint[1], quoted=True)
-    texts = [text for text in texts if not _is_docstart(text) and not _METADATA.match(text)]
+    texts = [
+        text
+        for text in texts
+        if not (_is_docstart(text) or _METADATA.match(text) or _ELEMENT.match(text))
+    ]
     texts = [text for text in texts if text[0] != "#"] or texts
 
     def share(separator: str) -> float:
@@ -58,7 +74,15 @@ def find_dialect(head: Sequence[Line], as_csv: bool = False) -> Dialect:
     likelier = unspaced or _tagged_share(texts, best) >= _tagged_share(texts, " ")
     if (as_csv or share(best) > 0.8) and likelier:
         return Dialect(best, quoted=True)
-    return Dialect(" ") if share(" ") > 0.3 else Dialect("\t")
+    return Dialect(" ", tags_from=_tags_from(texts)) if share(" ") > 0.3 else Dialect("\t")
+
+
+def _tags_from(texts: Sequence[str]) -> int | None:
+    """The column of the first tag, if the rows outside entities end in nothing but tags."""
+    rows = (_SPACES.split(text.strip(" \t"), limits.MAX_COLUMNS) for text in texts)
+    outside = [row for row in rows if OUTSIDE in row[1:]]
+    places = Counter(row.index(OUTSIDE, 1) for row in outside if row[-1] == OUTSIDE)
+    return places.most_common(1)[0][0] if 2 * places.total() > len(outside) else None
 
 
 def _tagged_share(texts: Sequence[str], separator: str) -> int:
@@ -88,7 +112,7 @@ def split_rows(lines: Iterable[Line], dialect: Dialect, job: ReadJob) -> Iterato
     if dialect.quoted:
         yield from _quoted_rows(lines, dialect.separator, job)
         return
-    tabs, most = dialect.separator == "\t", limits.MAX_COLUMNS
+    tabs, most, tags_from = dialect.separator == "\t", limits.MAX_COLUMNS, dialect.tags_from
     for number, text in lines:
         if not text or text.isspace():
             yield number, []
@@ -96,12 +120,28 @@ def split_rows(lines: Iterable[Line], dialect: Dialect, job: ReadJob) -> Iterato
             yield number, [text]
         elif DOCSTART in text and _is_docstart(text):
             yield number, [DOCSTART]
+        elif text[0] == "<" and (element := _ELEMENT.match(text)):
+            name = "".join(_ELEMENT_ID.findall(text)[:1])
+            yield number, [f"# newdoc id = {name}"] if element[1].lower() == "doc" else []
         elif tabs:
             cells = text.split("\t", most)
             yield number, [cells[0], *filter(None, cells[1:])] if dialect.aligned else cells
         else:
             cells = _SPACES.split(text.strip(" \t"), most)
+            if tags_from and len(cells) > tags_from + 1 and cells[-1] != OUTSIDE:
+                cells = _with_whole_types(cells, tags_from)
             yield number, ["", *cells] if len(cells) == 1 and text[0] in " \t" else cells
+
+
+def _with_whole_types(cells: list[str], tags_from: int) -> list[str]:
+    """Joins `B-Product` and `Name` again."""
+    joined = cells[: tags_from + 1]
+    for cell in cells[tags_from + 1 :]:
+        if is_typed(joined[-1]) and cell[0] != "#" and cell != OUTSIDE and not is_typed(cell):
+            joined[-1] += f" {cell}"
+        else:
+            joined.append(cell)
+    return joined
 
 
 def _remark(text: str) -> bool:
@@ -116,7 +156,7 @@ def _quoted_rows(lines: Iterable[Line], separator: str, job: ReadJob) -> Iterato
         if _is_docstart(text):
             yield number, [DOCSTART]
         elif text.startswith("# ") and (_METADATA.match(text) or separator not in text):
-            yield number, [text]
+            yield number, [text.rstrip(separator)]
         elif not _EXCEL_HINT.match(text):
             cells = text.split(separator, limits.MAX_COLUMNS)
             # A lone quotation mark in a full row is a token that its writer did not quote.

@@ -10,6 +10,8 @@ from ...data.schemes import OUTSIDE, UNTYPED, split_tag
 
 # What stands for "no entity" in an otherwise tagged column.
 PLACEHOLDERS = frozenset({"", "_", "-", "*", "o"})
+# Among typed tags, these stand for a further token of the entity before them.
+CONTINUING = frozenset("IMEL")
 
 _PREFIXED = re.compile(r"([BIESLUMbieslum])[-_](\S.*)")
 _SUFFIXED = re.compile(r"(\S+)[-_]([BIESLUM])")
@@ -18,19 +20,16 @@ _NUMBER = re.compile(r"-?[0-9]+")
 _BARE = frozenset("BIESLUM")
 
 
-class TagError(Exception):
-    """A tag that cannot be read. The caller knows its line."""
-
-    def __init__(self, tag: str, problem: str) -> None:
-        super().__init__(problem)
-        self.tag = tag
-
-
 def is_marked(value: str) -> bool:
     """Whether `value` is O, or says where in an entity its token stands."""
     if value == OUTSIDE or value in _BARE:
         return True
     return bool(_PREFIXED.fullmatch(value) or _SUFFIXED.fullmatch(value))
+
+
+def is_typed(value: str) -> bool:
+    """Whether `value` is a prefix and a type, as B-PER is."""
+    return value[:1].isupper() and _PREFIXED.fullmatch(value) is not None
 
 
 def are_tags(values: Iterable[str]) -> bool:
@@ -43,56 +42,63 @@ def is_number(value: str) -> bool:
     return len(value) < 20 and _NUMBER.fullmatch(value) is not None
 
 
-def spellings(tags: Counter[str], names: tuple[str, ...], scheme: str | None) -> dict[str, str]:
-    """For each of a file's tags: `O`, a prefixed tag such as `B-PER`, or a bare type."""
-    plain = {tag: _named(tag, names) for tag in tags}
-    typed = {tag for tag in plain.values() if tag != OUTSIDE and tag not in PLACEHOLDERS}
-    respelt = _respell(typed)
-    result = {tag: respelt.get(name, OUTSIDE) for tag, name in plain.items()}
+def spellings(
+    tags: Counter[str], names: tuple[str, ...], scheme: str | None
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Each tag as `O`, a prefixed tag, a bare type or one of CONTINUING; and why any is bad."""
+    plain: dict[str, str] = {}
+    problems: dict[str, str] = {}
+    for tag in tags:
+        name = tag.strip()
+        if is_number(name) and not names:
+            problems[tag] = (
+                f"The tag {name} is a number. If it stands for O, write the letter. Otherwise name "
+                'the tags in order from 0, as in `tag_names=["O", "B-PER", "I-PER"]`.'
+            )
+        elif is_number(name) and not 0 <= int(name) < len(names):
+            problems[tag] = f"`tag_names=` names the tags 0 to {len(names) - 1}, but not {name}."
+        elif _SEVERAL.match(name):
+            problems[tag] = f"{tag[:40]!r} is several tags. Give each token a row and one tag."
+        else:
+            plain[tag] = names[int(name)] if is_number(name) else name
+    typed: Counter[str] = Counter()
     for tag, name in plain.items():
-        if _SEVERAL.match(name):
-            raise TagError(tag, f"{tag[:40]!r} is several tags. Give each token a row and one tag.")
+        if name != OUTSIDE and name not in PLACEHOLDERS:
+            typed[name] += tags[tag]
+    respelt = _respell(typed)
+    spelt = {tag: respelt.get(name, OUTSIDE) for tag, name in plain.items()}
     if scheme != "IO":
-        _refuse_mixture(tags, result)
-    return result
+        problems |= _unlike_the_rest(tags, spelt)
+    return spelt, problems
 
 
-def _named(tag: str, names: tuple[str, ...]) -> str:
-    name = tag.strip()
-    if not is_number(name):
-        return name
-    if not names:
-        raise TagError(
-            tag,
-            f"The tag {name} is a number. If it stands for O, write the letter. Otherwise name "
-            'the tags in order from 0, as in `tag_names=["O", "B-PER", "I-PER"]`.',
-        )
-    if not 0 <= int(name) < len(names):
-        raise TagError(tag, f"`tag_names=` names the tags 0 to {len(names) - 1}, but not {name}.")
-    return names[int(name)]
-
-
-def _respell(tags: set[str]) -> dict[str, str]:
-    if tags <= _BARE and tags & {"B", "I"}:
+def _respell(tags: Counter[str]) -> dict[str, str]:
+    """The spelling that most of the tags have is taken for the file's."""
+    if tags.keys() <= _BARE and tags.keys() & {"B", "I"}:
         return {tag: f"{tag}-{UNTYPED}" for tag in tags}
-    if not _all_match(_PREFIXED, tags) and _all_match(_SUFFIXED, tags):
-        return {tag: f"{tag[-1]}-{tag[:-2]}" for tag in tags}
+    spelt = {tag: tag for tag in tags}
+    prefixed = list(filter(_PREFIXED.fullmatch, tags))
+    suffixed = list(filter(_SUFFIXED.fullmatch, tags))
+    half = (tags.total() - _count(tags, CONTINUING)) / 2
+    if _count(tags, suffixed) > _count(tags, prefixed) and _count(tags, suffixed) >= half:
+        spelt.update({tag: f"{tag[-1]}-{tag[:-2]}" for tag in suffixed})
     # A lone "e-mail" among bare types is a type, not a prefix in lower case.
-    prefixed = _all_match(_PREFIXED, tags) and any(tag[0] in "bBiI" for tag in tags)
-    return {tag: f"{tag[0].upper()}-{tag[2:]}" if prefixed else tag for tag in tags}
+    elif _count(tags, prefixed) >= half and any(tag[0] in "bBiI" for tag in prefixed):
+        spelt.update({tag: f"{tag[0].upper()}-{tag[2:]}" for tag in prefixed})
+    return spelt
 
 
-def _all_match(pattern: re.Pattern[str], tags: Iterable[str]) -> bool:
-    return all(map(pattern.fullmatch, tags))
+def _count(tags: Counter[str], chosen: Iterable[str]) -> int:
+    return sum(tags[tag] for tag in chosen)
 
 
-def _refuse_mixture(tags: Counter[str], spelt: dict[str, str]) -> None:
+def _unlike_the_rest(tags: Counter[str], spelt: dict[str, str]) -> dict[str, str]:
     """Among prefixed tags, a bare one is a slip or a word from the wrong column."""
-    prefixed = [tag for tag in tags if split_tag(spelt[tag])[0]]
-    bare = [tag for tag in tags if spelt[tag] != OUTSIDE and not split_tag(spelt[tag])[0]]
-    if prefixed and bare:
-        raise TagError(
-            bare[0],
-            f"{bare[0][:40]!r} is not a tag like the file's others, such as {prefixed[0]!r} and "
-            "'O'. Correct it, or name the right column with `tag_column=`.",
-        )
+    prefixed = [tag for tag, new in spelt.items() if split_tag(new)[0]]
+    bare = [tag for tag, new in spelt.items() if new != OUTSIDE and not split_tag(new)[0]]
+    return {
+        tag: f"{tag[:40]!r} is not a tag like the file's others, such as {prefixed[0]!r} and 'O'. "
+        "Correct it, or name the right column with `tag_column=`."
+        for tag in bare
+        if prefixed and spelt[tag] not in CONTINUING
+    }

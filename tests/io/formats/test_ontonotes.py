@@ -52,12 +52,13 @@ def test_the_folder_as_delivered(tmp_path):
         at("train", "nw/z", "chinese"): part("nw/z"),
         at("development", "nw/d", ending="gold_conll"): part("nw/d"),
         at("test", "wb/e"): part("wb/e"),
+        at("test", "wb/f"): part("wb/f"),
         at("conll-2012-test", "wb/e"): part("wb/e"),
     }
     documents, notes = run(ontonotes, write(tmp_path, files))
     expected = {("bc", "train"), ("nw", "dev"), ("wb", "test")}
     assert len(documents) == 3 and {(d.domain, d.split) for d in documents} == expected
-    assert notes == {"only-english": 1, "only-test": 1, "unannotated": 2}
+    assert notes == {"only-english": 1, "test-split": 1, "unannotated": 2}
     assert len(run(ontonotes, tmp_path, keep_unannotated=True)[0]) == 5
     assert {(d.domain, d.split) for d in read_corpus(tmp_path).documents} == expected
 

@@ -2,7 +2,8 @@
 
     python benchmarks/calibration.py [--trials N]
 
-The thresholds in blindner/evaluation/significance.py are read from the table that this prints.
+The thresholds in blindner/evaluation/significance.py are read from the first table that this
+prints. The second is of the mean over several domains.
 """
 
 from __future__ import annotations
@@ -23,11 +24,22 @@ from blindner.report.layout import text_table
 # Both tails of a sampled test are at exactly 5% when resamples + 1 is a multiple of 20.
 RESAMPLES = 499
 BANDS = ((2, 5), (5, 10), (10, 20), (20, 50), (50, 100), (100, 200), (200, 400))
+# For each mean, the band of each of its domains.
+MEANS = {
+    "2 of 5 to 10": [(5, 10)] * 2,
+    "5 of 5 to 10": [(5, 10)] * 5,
+    "12 of 5 to 10": [(5, 10)] * 12,
+    "5 of 10 to 20": [(10, 20)] * 5,
+    "5 of 50 to 100": [(50, 100)] * 5,
+    "1 of 5 to 10, 4 of 50 to 100": [(5, 10), *[(50, 100)] * 4],
+}
 # Found and spurious spans per gold entity. Either pair gives an F1 of 70 in the population.
 BALANCED = (0.7, 0.3)
 CAUTIOUS = (0.6, 0.8 / 7)
 TRUE_F1 = 70.0
 
+# The fewest and the most effective documents of a domain.
+Band = tuple[int, int]
 # Each draws the gold entities of so many documents.
 Sizes = Callable[[np.random.Generator, int], Integers]
 SIZES: dict[str, Sizes] = {
@@ -58,11 +70,18 @@ def draw_gold(rng: np.random.Generator, sizes: Sizes, low: int, high: int) -> In
             return gold[:documents]
 
 
-def run_trial(rng: np.random.Generator, gold: Integers, alike: bool) -> dict[str, float]:
+def simulate_domain(rng: np.random.Generator, band: Band, trial: int) -> PairedDomain:
+    """Trials take turns at the documents' sizes, and at whether the two systems err alike."""
+    # Five documents of even size are never as few as those of the first band.
+    shapes = [sizes for name, sizes in SIZES.items() if name != "even" or band[1] > 5]
+    gold = draw_gold(rng, shapes[trial // 2 % len(shapes)], *band)
     ease = rng.uniform(-0.15, 0.15, len(gold))
-    rates = {"a": BALANCED, "b": BALANCED if alike else CAUTIOUS}
+    rates = {"a": BALANCED, "b": CAUTIOUS if trial % 2 else BALANCED}
     runs = {name: [simulate_system(rng, gold, ease, *rates[name])] for name in rates}
-    group = DomainGroup([PairedDomain("", runs, RESAMPLES, int(rng.integers(1 << 62)))])
+    return PairedDomain("", runs, RESAMPLES, int(rng.integers(1 << 62)))
+
+
+def judge(group: DomainGroup) -> dict[str, float]:
     outcome = {}
     for test in get_args(Test):
         marked = min(group.p_values(test, "a", "b")) <= significance.ALPHA
@@ -79,19 +98,19 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=4000, help="for each row")
     trials = parser.parse_args().trials
     rng = np.random.default_rng(0)
-    rows = []
-    for low, high in BANDS:
-        # Five documents of even size are never as few as these.
-        shapes = [sizes for name, sizes in SIZES.items() if name != "even" or high > 5]
-        outcomes = defaultdict(list)
-        for trial in range(trials):
-            gold = draw_gold(rng, shapes[trial // 2 % len(shapes)], low, high)
-            for name, value in run_trial(rng, gold, alike=trial % 2 == 0).items():
-                outcomes[name].append(value)
-        rows.append([f"{low} to {high}", *(f"{100 * np.mean(v):.1f}" for v in outcomes.values())])
-    print(text_table(["Effective documents", *outcomes], rows))
+    single = {f"{low} to {high}": [(low, high)] for low, high in BANDS}
+    for heading, cases in (("Effective documents", single), ("Mean of domains", MEANS)):
+        rows = []
+        for case, bands in cases.items():
+            outcomes = defaultdict(list)
+            for trial in range(trials):
+                group = DomainGroup([simulate_domain(rng, band, trial) for band in bands])
+                for name, value in judge(group).items():
+                    outcomes[name].append(value)
+            rows.append([case, *(f"{100 * np.mean(v):.1f}" for v in outcomes.values())])
+        print(text_table([heading, *outcomes], rows), end="\n\n")
     error = 100 * np.sqrt(0.05 * 0.95 / trials)
-    print(f"\nPercent of {trials:,} trials a row. Standard errors are about {error:.1f}.")
+    print(f"Percent of {trials:,} trials a row. Standard errors are about {error:.1f}.")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,8 @@ def compare_systems(
     only on its own system, the baseline, its domains and `seed`.
 
     None in place of counts is a hole. A system has no cell in a row where it has a hole in any
-    domain, so all of a row's cells cover the same documents.
+    domain, so all of a row's cells cover the same documents. A domain without gold entities is
+    neither tested nor part of a mean, unless the mean has no other.
     """
     if baseline not in counts:
         raise unknown_name("baseline", baseline, counts)
@@ -44,7 +45,7 @@ def compare_systems(
         (index, system): group.p_values(tests[index], system, baseline)
         for index, (_, group) in enumerate(groups)
         for system in others
-        if group.has(system) and group.has(baseline)
+        if group.has(system) and group.has(baseline) and group.effective_documents
     }
     corrected = {}
     if settings.correction == "holm":
@@ -61,7 +62,7 @@ def compare_systems(
             if index >= len(domains):
                 cell = _with_sign_flip(cell, group, system, baseline, settings.resamples, seed)
             cells[system] = cell
-        rows.append(_row(name, group, test, cells))
+        rows.append(_row(name, group, test, cells, means[name] if index >= len(domains) else ()))
 
     by_domain = tuple(rows[: len(domains)])
     return Comparison(
@@ -100,7 +101,8 @@ def _group(name: str, members: Sequence[str], domains: Mapping[str, PairedDomain
     for member in members:
         if member not in domains:
             raise unknown_name("domain", member, domains)
-    return DomainGroup([domains[member] for member in members])
+    named = [domains[member] for member in members]
+    return DomainGroup([domain for domain in named if not domain.lacks_gold] or named)
 
 
 def _compared(
@@ -145,13 +147,17 @@ def _with_sign_flip(
     return replace(cell, sign_flip_p_better=p.better, sign_flip_p_worse=p.worse)
 
 
-def _row(name: str, group: DomainGroup, test: Test, cells: dict[str, Cell]) -> Row:
+def _row(
+    name: str, group: DomainGroup, test: Test, cells: dict[str, Cell], members: Sequence[str]
+) -> Row:
+    averaged = tuple(domain.name for domain in group.domains)
     return Row(
         name=name,
-        domains=tuple(domain.name for domain in group.domains),
+        domains=averaged,
         documents=group.documents,
         effective_documents=group.effective_documents,
         too_few_documents=group.documents < FEWEST_DOCUMENTS,
         test=test,
         cells=cells,
+        left_out=tuple(member for member in members if member not in averaged),
     )

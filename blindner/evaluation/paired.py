@@ -58,6 +58,8 @@ class PairedDomain:
                     "than the first counts given. A paired test needs the same documents in order."
                 )
         self.documents = len(gold)
+        # Where every system failed, the gold is not known, and the domain stays a hole.
+        self.lacks_gold = bool(tables) and not gold.any()
         self.effective_documents = significance.effective_documents(gold)
         stacked = np.stack(tables, axis=1) if tables else np.zeros((0, 0, 3), np.int64)
         sizes = stacked[..., PREDICTED] + stacked[..., GOLD]
@@ -78,15 +80,15 @@ class PairedDomain:
         means: Floats = self._bootstrap[:, self._runs[system]].mean(axis=1)
         return means
 
-    def interval_draws(self, system: str, rival: str | None) -> Floats:
-        """Resamples of F1, or of its lead over `rival`, spread as far as a 95% interval needs."""
-        estimate, draws = self.f1(system), self.resampled_f1(system)
-        size = self.effective_documents
-        if rival is not None:
-            estimate, draws = estimate - self.f1(rival), draws - self.resampled_f1(rival)
-            # Only documents on which the two differ tell how far their difference varies.
-            size = min(size, max(len(self.differences(system, rival)), FEWEST_DOCUMENTS))
-        return estimate + significance.widening(size) * (draws - estimate)
+    def deviations(self, system: str, rival: str | None) -> Floats:
+        """How far each resample moves F1, or its lead over `rival`."""
+        moved = self.resampled_f1(system) - self.f1(system)
+        return moved if rival is None else moved - self.deviations(rival, None)
+
+    def telling_documents(self, system: str, rival: str | None) -> float:
+        """Only documents on which two systems differ tell how far their difference varies."""
+        differing = self.documents if rival is None else len(self.differences(system, rival))
+        return min(self.effective_documents, max(differing, FEWEST_DOCUMENTS))
 
     def differences(self, system: str, rival: str) -> Integers:
         """[documents, pairs of runs, 2]: what a swap moves, for the documents where it matters."""
@@ -176,7 +178,11 @@ class DomainGroup:
         """A 95% interval for F1, or for its lead over `rival`. None if documents are too few."""
         if self._smallest < significance.FEWEST_FOR_INTERVAL:
             return None
-        draws = np.mean([domain.interval_draws(system, rival) for domain in self.domains], axis=0)
+        estimate = self.f1(system) - (0 if rival is None else self.f1(rival))
+        draws = estimate + significance.widened_mean(
+            np.array([domain.deviations(system, rival) for domain in self.domains]),
+            np.array([domain.telling_documents(system, rival) for domain in self.domains]),
+        )
         return significance.percentile_interval(draws, 0 if rival is None else -100, 100)
 
     def p_values(self, test: Test, system: str, rival: str) -> PValues:

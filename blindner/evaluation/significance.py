@@ -73,14 +73,18 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def widening(effective: float) -> float:
-    """The factor by which a bootstrap of so many documents is too narrow for a 95% interval.
+def widened_mean(deviations: Floats, documents: Floats) -> Floats:
+    """The mean of [domains, resamples] bootstrap deviations, as wide as a 95% interval needs.
 
-    It divides the variance by n where n - 1 is unbiased, and reads z where Student's t is due.
+    A bootstrap of n documents divides the variance by n where n - 1 is unbiased, and reads z where
+    Student's t is due. The mean takes one t, with Welch and Satterthwaite's degrees of freedom.
     """
+    unbiased = deviations * np.sqrt(documents / (documents - 1))[:, None]
+    variances = unbiased.var(axis=1) + TIE**2  # never all zero
+    freedom = variances.sum() ** 2 / (variances**2 / (documents - 1)).sum()
     quantile = 1 - ALPHA / 2
-    bias = np.sqrt(effective / (effective - 1))
-    return float(bias * stdtrit(effective - 1, quantile) / ndtri(quantile))
+    widened: Floats = unbiased.mean(axis=0) * stdtrit(freedom, quantile) / ndtri(quantile)
+    return widened
 
 
 def percentile_interval(draws: Floats, lowest: float, highest: float) -> tuple[float, float]:

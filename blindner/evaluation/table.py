@@ -40,7 +40,8 @@ class Row:
     """A domain, or the unweighted mean over `domains`. `test` is the one that was used.
 
     A system that failed on any of `domains` has no cell. If that is the baseline, the other cells
-    have only `f1` and `sd`.
+    have only `f1` and `sd`. So have those of a domain without gold entities, where F1 says nothing
+    of a system: a mean has such domains in `left_out`, and not in `domains`.
     """
 
     name: str
@@ -50,6 +51,11 @@ class Row:
     too_few_documents: bool
     test: Test
     cells: dict[str, Cell]
+    left_out: tuple[str, ...] = ()
+
+    @property
+    def lacks_gold(self) -> bool:
+        return bool(self.cells) and not self.effective_documents
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,6 +64,11 @@ def test_the_interval_holds_with_few_documents():
     assert 0.925 < coverage(simulate(600, few)) < 0.99
 
 
+def test_the_interval_of_a_mean_of_small_domains_is_no_wider_than_it_says():
+    cells = simulate(800, lambda rng: {name: rng.poisson(20, 7) for name in "abcdef"})
+    assert coverage(cells) == pytest.approx(0.95, abs=0.023)
+
+
 @pytest.mark.parametrize("test", ["bootstrap", "t-test", "randomisation"])
 def test_a_real_difference_is_found(test):
     assert share(simulate(40, many, recall=0.8, test=test), {"+"}) >= 0.9

@@ -180,7 +180,7 @@ def test_degenerate_domains_give_valid_json(test, names):
         "perfect": counts_of([(2, 2, 2)] * 300),
     }
     table = compare(dict.fromkeys(names, domains), {"all": list(domains)}, test=test)
-    assert [row.cells["a"].f1 for row in table.domains + table.means] == [0, 0, 0, 100, 25]
+    assert [row.cells["a"].f1 for row in table.domains + table.means] == [0, 0, 0, 100, 100]
     stored = json.dumps(msgspec.to_builtins(table), allow_nan=False)
     assert msgspec.json.decode(stored, type=Comparison) == table
 
@@ -220,3 +220,28 @@ def test_a_hole_costs_its_cell_and_its_mean_and_changes_no_other(rng, golds):
 
     nobody = compare({name: {**row, second: None} for name, row in counts.items()}, means)
     assert (nobody.domains[1].cells, nobody.means[0].cells) == ({}, {})
+
+
+def test_a_domain_without_gold_entities_is_in_no_mean_and_no_test():
+    rng = np.random.default_rng(0)
+    counts = systems(rng, {name: rng.poisson(9, 30) for name in "xy"}, a=0.6, b=0.8)
+    without = compare(counts, {"mean": ["x", "y"]}, correction="holm")
+    counts["a"]["empty"], counts["b"]["empty"] = (counts_of([[0, n, 0]] * 9) for n in (0, 1))
+    found = compare(counts, {"mean": ["x", "empty", "y"]}, correction="holm")
+    assert found.means[0].cells == without.means[0].cells
+    assert (found.means[0].domains, found.means[0].left_out) == (("x", "y"), ("empty",))
+    assert [row.lacks_gold for row in found.domains] == [False, False, True]
+    assert found.wins == without.wins
+
+
+def test_the_interval_of_a_mean_is_welchs():
+    # With as many spans in every document, F1 is the mean of the documents' own.
+    rng = np.random.default_rng(0)
+    right = {"x": rng.integers(30, 70, 8), "y": rng.integers(45, 55, 14)}
+    counts = {
+        "a": {name: counts_of([[20, 100, 100]] * len(n)) for name, n in right.items()},
+        "b": {name: counts_of([[k, 100, 100] for k in n]) for name, n in right.items()},
+    }
+    low, high = compare(counts, {"mean": ["x", "y"]}, resamples=40_000).means[0].cells["b"].interval
+    welch = stats.ttest_ind(right["x"], -right["y"], equal_var=False).confidence_interval()
+    assert high - low == pytest.approx((welch.high - welch.low) / 2, rel=0.025)

@@ -38,7 +38,7 @@ def numbered(values: Iterable[str]) -> dict[str, int]:
 class TokenTable:
     """Token i is words[word_ids[i]]. Both kinds of starts count tokens.
 
-    `supplied` holds the feature columns that came with the file, with None where a sentence had none.
+    `supplied` holds the file's feature columns, with None where a sentence had none.
     """
 
     words: list[str]

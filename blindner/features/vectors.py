@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -65,27 +65,32 @@ class _Words:
 
     def rank(self) -> Column:
         """A table lists common words first, and a tokenizer cuts rare ones into more pieces."""
-        ranks = (
-            f"2^{(rows[0] + 32).bit_length()}" if len(rows) == 1 else f"{min(len(rows), 5)} pieces"
-            for rows in self.pieces
-        )
-        return Categories.of(ranks, by_word=True)
+        return Categories.of((_commonness(self._vectors, p) for p in self.pieces), by_word=True)
 
     def case(self) -> Column:
         words = self.table.words
         lower, capital = (
             self._vectors.pieces(list(map(f, words))) for f in (str.lower, str.capitalize)
         )
-        return Categories.of(map(_likelier_case, words, lower, capital), by_word=True)
+        cases = map(partial(_likelier_case, self._vectors), words, lower, capital)
+        return Categories.of(cases, by_word=True)
 
 
-def _likelier_case(word: str, lower: Sequence[int], capital: Sequence[int]) -> str | None:
+def _commonness(vectors: WordVectors, pieces: Sequence[int]) -> str:
+    rank = vectors.rank(pieces)
+    return f"{min(len(pieces), 5)} pieces" if rank is None else f"2^{(rank + 32).bit_length()}"
+
+
+def _likelier_case(
+    vectors: WordVectors, word: str, lower: Sequence[int], capital: Sequence[int]
+) -> str | None:
     """How much commoner the capitalised form is than the lower-case one, in doublings."""
     if word.lower() == word.upper():
         return None
-    if len(lower) == len(capital) == 1:
-        return f"{max(-5, min(4, round(math.log2((lower[0] + 10) / (capital[0] + 10))))):+}"
-    return f"{min(len(lower), 3)} pieces against {min(len(capital), 3)}"
+    lower_rank, capital_rank = vectors.rank(lower), vectors.rank(capital)
+    if lower_rank is None or capital_rank is None:
+        return f"{min(len(lower), 3)} pieces against {min(len(capital), 3)}"
+    return f"{max(-5, min(4, round(math.log2((lower_rank + 10) / (capital_rank + 10))))):+}"
 
 
 _DENSE: dict[str, Callable[[_Words], Column]] = {

@@ -13,6 +13,10 @@ from ..data.tokenize import tokenizer
 from ..errors import InputError
 from ..io.textio import read_lines
 
+#: In tokens. Matching a text takes at most this many steps for each of its tokens.
+LONGEST_PHRASE = 200
+_ROOT = 0
+
 
 @dataclass(frozen=True)
 class Gazetteer:
@@ -42,29 +46,37 @@ class Gazetteer:
                     raise InputError(problem, path, number)
                 # The corpus may be cut either way.
                 for tokens in ([phrase[a:b] for a, b in cut.ranges(phrase)], phrase.split()):
+                    if len(tokens) > LONGEST_PHRASE:
+                        raise InputError(
+                            f"This phrase has {len(tokens):,} tokens, and the limit is "
+                            f"{LONGEST_PHRASE}. Put each phrase on a line of its own.",
+                            path,
+                            number,
+                        )
                     entries[tuple(tokens), rest[0].strip() if rest else path.stem] = None
         warn_of(notes)
         kept = [entry for entry in entries if entry[0]]
         return cls([phrase for phrase, _ in kept], [name for _, name in kept])
 
     @cached_property
-    def _entries(self) -> dict[tuple[str, ...], list[int]]:
-        """By lower-cased phrase. Each prefix is there too, so a search knows when to stop."""
-        entries: dict[tuple[str, ...], list[int]] = {}
+    def _trie(self) -> tuple[dict[tuple[int, str], int], dict[int, list[int]]]:
+        """The node that a lower-cased token leads to from another, and the phrases at each."""
+        steps: dict[tuple[int, str], int] = {}
+        ending_at: dict[int, list[int]] = {}
         for number, phrase in enumerate(self.phrases):
-            lowered = tuple(map(str.lower, phrase))
-            for length in range(1, len(lowered)):
-                entries.setdefault(lowered[:length], [])
-            entries.setdefault(lowered, []).append(number)
-        return entries
+            node = _ROOT
+            for token in phrase:
+                node = steps.setdefault((node, token.lower()), len(steps) + 1)
+            ending_at.setdefault(node, []).append(number)
+        return steps, ending_at
 
     def matches(self, tokens: Sequence[str]) -> Iterator[tuple[int, int, str, bool]]:
         """Each phrase found: its start, end and list, and whether its case matches too."""
-        lowered = tuple(map(str.lower, tokens))
+        (steps, ending_at), lowered = self._trie, list(map(str.lower, tokens))
         for start in range(len(tokens)):
-            for end in range(start + 1, len(tokens) + 1):
-                if (numbers := self._entries.get(lowered[start:end])) is None:
-                    break
-                for number in numbers:
+            node, end = _ROOT, start
+            while end < len(tokens) and (node := steps.get((node, lowered[end]), _ROOT)) != _ROOT:
+                end += 1
+                for number in ending_at.get(node, ()):
                     exact = self.phrases[number] == tuple(tokens[start:end])
                     yield start, end, self.names[number], exact

@@ -13,7 +13,10 @@ from .raw import RawVectors
 
 _TABLES = ("word_embeddings.weight", "embed_tokens.weight", "tok_embeddings.weight", "wte.weight",
            "embed_in.weight", "shared.weight", "embedding.weight", "embeddings")  # fmt: skip
-_DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+_DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "I8": "i1"}
+# model2vec's pieces may share rows. This tensor then gives each piece's.
+_MAPPING = "mapping"
+_MAPPING_DTYPES = {f"{sign}{8 * n}": f"<{sign.lower()}{n}" for sign in "IU" for n in (1, 2, 4, 8)}
 _WEIGHTS, _SHARDS = "model.safetensors", "model.safetensors.index.json"
 _LONGEST_HEADER = 100_000_000
 
@@ -75,10 +78,21 @@ def read_input_table(tokenizer: Path, weights: Path) -> RawVectors:
         with weights.open("rb") as stream:
             size = int.from_bytes(stream.read(8), "little")
             header = json.loads(stream.read(min(size, _LONGEST_HEADER)))
-        table = header[_table_name(header, weights)]
-        (rows, width), start = table["shape"], 8 + size + table["data_offsets"][0]
-        matrix = np.memmap(weights, _DTYPES[table["dtype"]], "r", start, (rows, width))
+        matrix = _tensor(weights, 8 + size, header[_table_name(header, weights)], _DTYPES, 2)
+        if _MAPPING in header:
+            matrix = matrix[_tensor(weights, 8 + size, header[_MAPPING], _MAPPING_DTYPES, 1)]
         return RawVectors(matrix, tokenizer=tokenizer.read_text("utf-8"))
     except (ValueError, LookupError, TypeError) as error:
         problem = f"This is no complete safetensors file ({error}). Download it again."
         raise InputError(problem, weights) from error
+
+
+def _tensor(weights: Path, start: int, entry: Any, dtypes: dict[str, str], axes: int) -> Any:
+    dtype, shape = entry["dtype"], tuple(entry["shape"])
+    if dtype not in dtypes or len(shape) != axes:
+        raise InputError(
+            f"A tensor of {dtype} with the shape {shape} cannot be read as vectors. It needs "
+            f"{axes} axes and one of {', '.join(dtypes)}.",
+            weights,
+        )
+    return np.memmap(weights, dtypes[dtype], "r", start + entry["data_offsets"][0], shape)

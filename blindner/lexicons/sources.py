@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 import importlib.util
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from ..errors import BlindnerError, InputError
+from ..errors import BlindnerError, InputError, warn
+from ..files import content_digest
 from . import huggingface
-from .raw import RawVectors
+from .raw import RawVectors, has_common_words_first
 
 #: What is used unless others are named: open, cased, and trained on about a hundred languages.
 DEFAULT_VECTORS = "hf:google-bert/bert-base-multilingual-cased"
@@ -30,6 +32,25 @@ class VectorSource:
     files: tuple[Path, ...]
 
     def read(self, max_words: int) -> RawVectors:
+        raw = self._table(max_words)
+        if len(raw.matrix) == max_words and not has_common_words_first(raw.rows):
+            warn(
+                f"{self.name} does not list its commonest words first, so the {max_words:,} rows "
+                "that were read may lack them. Raise vectors.max_words."
+            )
+        return replace(raw, origin=self._origin())
+
+    def _origin(self) -> str:
+        """Its name, less any folders on this machine, and the start of a digest of its files."""
+        scheme = "hf:" if self.kind == "hf" else ""
+        place = Path(self.name.removeprefix(scheme).removeprefix("spacy:"))
+        name = scheme + place.resolve().name if place.exists() else self.name
+        digests = [content_digest(file) for file in self.files]
+        if len(digests) > 1:
+            digests = [hashlib.sha256(" ".join(digests).encode()).hexdigest()]
+        return f"{name} (digest {digests[0][:12]})"
+
+    def _table(self, max_words: int) -> RawVectors:
         if self.kind == "hf":
             return huggingface.read_input_table(*self.files)
         if self.kind == "spacy":
@@ -94,6 +115,10 @@ def _read_spacy(folder: Path, max_words: int) -> RawVectors:
     if vectors.mode == "floret":
         words = list(vocabulary.strings)[:max_words]
         return RawVectors.of_words(words, vectors.get_batch(words))
-    kept = [(key, row) for key, row in vectors.key2row.items() if row < max_words]
-    rows = {vocabulary.strings[key]: row for key, row in kept if key in vocabulary.strings}
-    return RawVectors(vectors.data[:max_words], rows)
+    # The words may follow frequency, but the rows do not, so they take the order of their words.
+    strings = vocabulary.strings
+    old_rows = {strings[key]: row for key, row in vectors.key2row.items() if key in strings}
+    kept = list(dict.fromkeys(old_rows.values()))[:max_words]
+    new_row = {row: number for number, row in enumerate(kept)}
+    rows = {word: new_row[row] for word, row in old_rows.items() if row in new_row}
+    return RawVectors(vectors.data[kept], rows)

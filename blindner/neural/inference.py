@@ -14,7 +14,7 @@ from ..crf.chain import Chain
 from ..data.table import TokenTable
 from ..lexicons.vectors import WordVectors
 from .network import Network
-from .runtime import one_thread
+from .runtime import for_training, one_thread
 from .text import selected, tagging_batches, token_grid
 from .weights import UNKNOWN, TrainedNetwork
 
@@ -38,7 +38,7 @@ class Predictor:
 
         So this one computes in double precision and rounds its scores to single, far above that.
         """
-        return cls(Network.restored(weights).to(device, torch.float64), vectors)
+        return cls(Network.restored(weights).to(for_training(device), torch.float64), vectors)
 
     def chains(self, table: TokenTable, domains: Longs, private: bool) -> Iterator[Routed]:
         """A chain for each CRF in use. A sentence's domain is a number, or UNKNOWN.

@@ -10,6 +10,13 @@ from contextlib import contextmanager
 from ..errors import BlindnerError
 
 CPU = "cpu"
+#: A frozen encoder takes a GPU where there is one. A BiLSTM takes the CPU, where it is repeatable.
+AUTO = "auto"
+
+
+def for_training(device: str) -> str:
+    """Where a network that blindner trains runs."""
+    return CPU if device == AUTO else device
 
 
 def require_torch() -> None:
@@ -21,10 +28,10 @@ def require_torch() -> None:
 
 def check_device(device: str, here: bool = True) -> None:
     """Unless the device is `here`, only its name is checked."""
-    if device == CPU:
+    if device in (CPU, AUTO):
         return
     if not (match := re.fullmatch(r"cuda(?::(0|[1-9][0-9]{0,2}))?", device)):
-        raise BlindnerError(f"The device is cpu, cuda or cuda:NUMBER, not {device!r}.")
+        raise BlindnerError(f"The device is auto, cpu, cuda or cuda:NUMBER, not {device!r}.")
     if here:
         require_torch()
         import torch

@@ -22,7 +22,7 @@ from .inference import Predictor
 from .layers import LockedDropout, beside
 from .network import Network
 from .optimisers import RowAdam
-from .runtime import one_thread
+from .runtime import for_training, one_thread
 from .text import NetworkVocabulary, token_grid, training_batches
 from .weights import Architecture, Stage, TrainedNetwork
 
@@ -53,7 +53,8 @@ class Trainer:
         self._examples, self._vectors, self._settings = examples, vectors, settings
         self._random = np.random.default_rng(seed)
         vocabulary = NetworkVocabulary.of(examples.table)
-        self.network = Network.initial(shape, vocabulary, bool(vectors), self._random).to(device)
+        initial = Network.initial(shape, vocabulary, bool(vectors), self._random)
+        self.network = initial.to(for_training(device))
         self.network.words.requires_grad_(False)
         self._types = vocabulary.encode(examples.table.words, vectors)
         self._seen_once = np.bincount(examples.table.word_ids) == 1

@@ -1,0 +1,61 @@
+"""The two layouts of results.json and `to_dict()`, which are views of the one results type."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from ..evaluation import Comparison
+from .results import BLIND, Failure, Results, SetupResults
+
+_ONLY_OF_MULTIDOMAIN = ("zero_shot_corpus", "in_domain", "confusions", "milliseconds", "fits")
+# A multidomain run has these once for each system, under `fits`.
+_OF_A_FIT = ("sources", "chosen", "trials")
+
+
+def to_tree(results: Results) -> dict[str, Any]:
+    tree: dict[str, Any] = json.loads(json.dumps(msgspec.to_builtins(results)))
+    if results.kind == "multidomain":
+        tree["outcomes"] = [_without(outcome, _OF_A_FIT) for outcome in tree["outcomes"]]
+        return _without(tree, ("gaps", "failures"))
+    tree["comparison"] = tree.pop("setups")[BLIND]["comparison"]
+    return _without(tree, ("systems", "baseline", *_ONLY_OF_MULTIDOMAIN))
+
+
+def from_tree(tree: dict[str, Any]) -> Results:
+    """Raises msgspec.ValidationError for a tree that is in neither layout."""
+    if tree.get("kind") == "multidomain":
+        return _with_fits_and_failures(msgspec.convert(tree, Results))
+    comparison = msgspec.convert(tree, _Transfer).comparison
+    setup = SetupResults([row.name for row in comparison.domains], {}, {}, {}, comparison)
+    rest = {"systems": comparison.systems, "baseline": comparison.baseline, "setups": {}}
+    return replace(msgspec.convert(tree | rest, Results), setups={BLIND: setup})
+
+
+class _Transfer(msgspec.Struct):
+    comparison: Comparison
+
+
+def _without(tree: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name, value in tree.items() if name not in names}
+
+
+def _with_fits_and_failures(results: Results) -> Results:
+    fits = {(fit.system, fit.seed): fit for fit in results.fits}
+    outcomes = [
+        replace(outcome, sources=list(fit.trained_on), chosen=fit.chosen, trials=fit.trials)
+        if (fit := fits.get((outcome.system, outcome.seed)))
+        else outcome
+        for outcome in results.outcomes
+    ]
+    failures = [
+        Failure(system, domain, seed, name, reason)
+        for name, setup in results.setups.items()
+        for system, reason in setup.failed.items()
+        for domain in setup.domains
+        for seed in results.seeds
+    ]
+    return replace(results, outcomes=outcomes, failures=failures)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from ..catalog import load_corpus, sample_text
+from ..catalog import load_corpus, locate_text, sample_text
 from ..catalog.sample import SAMPLE, SAMPLE_CAVEAT
 from ..data.corpus import Corpus
 from ..errors import BlindnerError, InputError, unknown_name
@@ -71,9 +71,9 @@ class Study:
         source = request.corpus if request.corpus is not None else config.corpus or SAMPLE
         self.corpus = self.read(source)
         external = request.external or config.external
-        if external is not None and not Path(external).exists():
-            raise InputError("There is no such file or folder of external text.", external)
-        if external is None and self.corpus.caveat == SAMPLE_CAVEAT:
+        if external is not None:
+            external = locate_text(external)
+        elif self.corpus.caveat == SAMPLE_CAVEAT:
             external = sample_text()
         vectors = config.vectors if request.vectors is None else vector_names(request.vectors)
         self.resources = Resources(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from .api.experiments import ablate, lodo, multidomain, train
+    from .api.experiments import ablate, curve, lodo, matrix, multidomain, train
     from .api.reports import compare, load_report
     from .catalog import load_corpus
     from .data.corpus import Corpus
@@ -36,10 +36,12 @@ __all__ = [
     "Span",
     "ablate",
     "compare",
+    "curve",
     "load",
     "load_corpus",
     "load_report",
     "lodo",
+    "matrix",
     "multidomain",
     "score",
     "train",
@@ -48,7 +50,7 @@ __all__ = [
 
 # Each is imported on first use, so that `blindner --help` loads neither numpy nor numba.
 _MODULES = {
-    "api.experiments": ("ablate", "lodo", "multidomain", "train"),
+    "api.experiments": ("ablate", "curve", "lodo", "matrix", "multidomain", "train"),
     "catalog": ("load_corpus",),
     "data.corpus": ("Corpus",),
     "data.document": ("Document", "Sentence", "Span"),

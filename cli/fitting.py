@@ -30,7 +30,11 @@ def _assignments(
 PAIRS: dict[str, Any] = {"multiple": True, "callback": _assignments}
 
 plugin_option = click.option(
-    "--plugin", "plugins", multiple=True, metavar="FILE", help="A Python file of feature functions."
+    "--plugin",
+    "plugins",
+    multiple=True,
+    metavar="FILE",
+    help="A Python file of features or taggers.",
 )
 
 device_option = click.option(
@@ -46,6 +50,7 @@ _SHARED = (
         metavar="SOURCE",
         help="A file, a spaCy pipeline, or hf:NAME. Neural systems also take several, or none.",
     ),
+    click.option("--encoder", metavar="hf:NAME", help="The frozen encoder of contextual."),
     click.option("--config", metavar="FILE", help="An experiment file, in TOML."),
     plugin_option,
     click.option("--set", "settings", **PAIRS, metavar="KEY=VALUE", help="Fix a setting."),
@@ -57,13 +62,32 @@ _SHARED = (
     read_options,
 )
 
-_TARGETS = click.option(
-    "--targets", metavar="X,Y", help="The domains to leave out; all by default."
+baseline_option = click.option(
+    "--baseline", metavar="NAME", help="What to compare with; the first by default."
+)
+
+score_on_option = click.option(
+    "--score-on",
+    type=click.Choice(["all", "test"]),
+    default="all",
+    help="Score all of a target (the default), or its test split.",
+)
+
+_OF_TRANSFER = (
+    click.option("--targets", metavar="X,Y", help="The domains to leave out; all by default."),
+    click.option(
+        "--sources", metavar="X,Y", help="The domains to train on; all others by default."
+    ),
+    click.option(
+        "--target-text", is_flag=True, help="Allow the target's unlabelled text; not blind."
+    ),
 )
 
 _OF_RUNS = (
-    click.option("--out", metavar="RUN", help="A folder for the results and predictions."),
-    click.option("--overwrite", is_flag=True, help="Replace other results that RUN holds."),
+    click.option("--out", metavar="RUN", help="A folder for the results, or a run to add to."),
+    click.option(
+        "--overwrite", is_flag=True, help="Replace all that RUN holds, and add to nothing."
+    ),
     click.option(
         "--seeds", type=click.IntRange(min=1), default=1, help="Repeat with this many seeds."
     ),
@@ -78,7 +102,10 @@ def fitting_options(command: Command) -> Command:
 
 def run_options(command: Command) -> Command:
     """Those of a run that leaves domains out."""
-    return _TARGETS(experiment_options(command))
+    command = experiment_options(command)
+    for option in reversed(_OF_TRANSFER):
+        command = option(command)
+    return command
 
 
 def experiment_options(command: Command) -> Command:

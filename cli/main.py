@@ -18,6 +18,8 @@ from .terminal import plain, show_warning
 
 COMMANDS = (
     "lodo",
+    "matrix",
+    "curve",
     "ablate",
     "multidomain",
     "report",

@@ -8,7 +8,7 @@ import click
 
 import blindner
 
-from .fitting import experiment_options
+from .fitting import baseline_option, experiment_options
 from .progress import show_progress
 from .terminal import print_report
 
@@ -16,7 +16,7 @@ from .terminal import print_report
 @click.command("multidomain", short_help="Train on all domains; tag known, unknown and new ones.")
 @click.argument("corpus", required=False)
 @click.option("--systems", metavar="A,B", help="By default the eight neural ones, pool first.")
-@click.option("--baseline", metavar="NAME", help="What to compare with; the first by default.")
+@baseline_option
 @click.option("--domains", metavar="X,Y", help="The domains of CORPUS to use; all by default.")
 @click.option("--zero-shot", metavar="CORPUS", help="New domains; by default the test-only ones.")
 @experiment_options

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import blindner
 from blindner.execution.tasks import Task
-from blindner.experiment.engine import Plan, run_experiment
+from blindner.experiment.engine import run_experiment
+from blindner.experiment.plan import Plan
 from blindner.experiment.protocols.lodo import leave_one_out
 from blindner.experiment.runner import Execution
 from blindner.experiment.study import Request, Study

@@ -3,52 +3,30 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 from ..errors import BlindnerError, unknown_name
 from ..execution.tasks import Task, upstream
-from ..runs.evidence import EVIDENCE
-from ..runs.folder import file_names
-from ..runs.results import Failure, Kind, Results
-from ..runs.run import Run
-from ..runs.views import to_tree
-from ..systems.parts import Part, Prediction, documents_of
-from ..systems.recipes import Recipe
+from ..runs.folder import RunFolder, file_names
+from ..runs.results import Failure, Results
+from ..runs.run import Run, save_run
+from ..runs.tabulation import with_tables
+from ..systems.parts import Part, Prediction
+from .adding import added_to, earlier_run
 from .analysis.evidence import gather_evidence, needed_later
-from .folds import Design, Protocol
+from .folds import Design
 from .job import Attempt, Job
+from .plan import Plan, means_of, outline
 from .runner import Execution, Runner, reason_of, running
-from .setups import setup_tables
-from .signature import signature
 from .study import Study
-
-#: Adds to the results what only some protocols report.
-Analysis = Callable[[Results, Sequence[Attempt], Runner], Results]
-
-
-@dataclass(frozen=True)
-class Plan:
-    """`arguments` are the command's own, for the signature.
-
-    With `keeps_models`, fitted systems stay at hand for the analysis.
-    """
-
-    kind: Kind
-    arguments: Mapping[str, object]
-    protocol: Protocol
-    recipes: Mapping[str, Recipe]
-    baseline: str | None = None
-    seeds: int = 1
-    analysis: Analysis | None = None
-    keeps_models: bool = False
+from .tuning import warn_of_idle_grid
 
 
 def run_experiment(study: Study, plan: Plan, execution: Execution) -> Run:
-    if plan.baseline and plan.baseline not in plan.recipes:
-        raise unknown_name("baseline", plan.baseline, plan.recipes)
+    """With a folder that holds a run, the result is that run and this one together."""
     seeds = study.seeds(plan.seeds)
     # Splits are drawn once, so that seeds vary the systems and not the data.
     design = plan.protocol(study.corpus, seeds[0])
@@ -59,24 +37,59 @@ def run_experiment(study: Study, plan: Plan, execution: Execution) -> Run:
         for seed in seeds
     ]
     study.resources.warn_of_unused_plugins()
-    with running(execution, {key for job in jobs for key in job.keys.values()}) as runner:
-        runner.kept |= {part.table.key for part in design.parts}
-        for message in design.warnings:
-            runner.warn(message)
-        possible = [task for job in jobs for tasks in job.possible.values() for task in tasks]
-        tested = dict.fromkeys(p for job in jobs for test in job.tests for p in test.parts)
-        tune(jobs, possible, list(tested), runner)
-        attempts, failures = _fit_and_tag(jobs, runner, plan.keeps_models)
-        results = _results(study, plan, design, jobs, attempts, failures)
-        if plan.analysis:
-            results = plan.analysis(results, attempts, runner)
-        results.warnings.extend(runner.warnings)
-        evidence = gather_evidence(study, runner, design.parts, attempts)
-        tagged = {attempt.key: attempt.tagged for attempt in attempts}
-        if runner.folder:
-            files = {Path(outcome.predictions): tagged[outcome.key] for outcome in results.outcomes}
-            runner.folder.write(to_tree(results), files, {EVIDENCE: evidence})
-        return Run(results, evidence, tagged.__getitem__)
+    warn_of_idle_grid(study.request.grid, [job.tuning for job in jobs])
+    planned = outline(study, plan, design, jobs)
+    files = file_names(list(dict.fromkeys(part.domain for part in design.parts)))
+    paths = [job.file_of(test, files[test.domain]) for job in jobs for test in job.tests]
+    folder = None if execution.out is None else RunFolder(execution.out)
+    if folder is None or not folder.is_finished or execution.overwrite:
+        _check_baseline(plan.baseline, planned.systems)
+    with folder.claimed(paths) if folder else nullcontext():
+        earlier = earlier_run(folder, planned, jobs) if folder and not execution.overwrite else None
+        if earlier:
+            _check_baseline(plan.baseline, [*earlier.results.systems, *planned.systems])
+        with running(execution, folder) as runner:
+            run = whole = _carry_out(study, plan, design, jobs, planned, files, runner)
+            if folder and earlier:
+                whole = added_to(earlier, run, folder, plan.baseline)
+            timed = replace(whole.evidence, seconds=runner.record_time(), jobs=runner.jobs)
+            whole = replace(whole, evidence=timed)
+            if folder:
+                save_run(whole, folder, {outcome.key for outcome in run.results.outcomes})
+    # An ablation that was added to another kind of run is still shown as an ablation.
+    return whole if whole.results.kind == plan.kind else run
+
+
+def _check_baseline(baseline: str | None, systems: Sequence[str]) -> None:
+    if baseline and baseline not in systems:
+        raise unknown_name("baseline", baseline, dict.fromkeys(systems))
+
+
+def _carry_out(
+    study: Study,
+    plan: Plan,
+    design: Design,
+    jobs: Sequence[Job],
+    planned: Results,
+    files: Mapping[str, str],
+    runner: Runner,
+) -> Run:
+    runner.kept |= {part.table.key for part in design.parts}
+    for message in design.warnings:
+        runner.warn(message)
+    possible = [task for job in jobs for tasks in job.possible.values() for task in tasks]
+    tested = {part for job in jobs for test in job.tests for part in test.parts}
+    tune(jobs, possible, [part for part in design.parts if part in tested], runner)
+    attempts, failures = _fit_and_tag(jobs, runner, plan.keeps_models)
+    outcomes = [attempt.outcome(files[attempt.test.domain]) for attempt in attempts]
+    counts = {attempt.key: attempt.counts for attempt in attempts}
+    results = replace(planned, outcomes=outcomes, failures=failures)
+    results = with_tables(results, counts, means_of(design))
+    if plan.analysis:
+        results = plan.analysis(results, attempts, runner)
+    results = replace(results, warnings=list(runner.warnings))
+    evidence = gather_evidence(study, runner, design.parts, attempts)
+    return Run(results, evidence, {a.key: a.tagged for a in attempts}.__getitem__)
 
 
 def tune(
@@ -122,38 +135,3 @@ def _fit_and_tag(
             f"{first.reason}"
         ) from next(iter(runner.failures.values()))
     return attempts, failures
-
-
-def _results(
-    study: Study,
-    plan: Plan,
-    design: Design,
-    jobs: Sequence[Job],
-    attempts: Sequence[Attempt],
-    failures: list[Failure],
-) -> Results:
-    rows = [(fold, t) for fold in design.folds for t in fold.tests if not t.setup.is_aside]
-    files = file_names(list(dict.fromkeys(test.domain for _, test in rows)))
-    unseen = {test.domain: _types(test.parts) - _types(fold.sources) for fold, test in rows}
-    arguments = {**plan.arguments, "seeds": plan.seeds if plan.seeds > 1 else None}
-    baseline = plan.baseline or next(iter(plan.recipes))
-    return Results(
-        kind=plan.kind,
-        corpus=study.corpus.name,
-        caveat=study.corpus.caveat,
-        seeds=study.seeds(plan.seeds),
-        systems=list(plan.recipes),
-        baseline=baseline,
-        settings={name: recipe.fixed_settings() for name, recipe in plan.recipes.items()},
-        grids={n: {k: list(v) for k, v in r.grid.items()} for n, r in plan.recipes.items()},
-        setups=setup_tables(jobs, attempts, failures, plan.recipes, baseline),
-        outcomes=[attempt.outcome(files[attempt.test.domain]) for attempt in attempts],
-        unseen_types={domain: sorted(types) for domain, types in unseen.items() if types},
-        warnings=[],
-        signature=signature(study, plan.kind, arguments, design.parts),
-        failures=failures,
-    )
-
-
-def _types(parts: Sequence[Part]) -> set[str]:
-    return {span.type for d in documents_of(parts) for s in d.sentences for span in s.spans}

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ..data.corpus import Corpus
 from ..data.document import Document
+from ..runs.results import Conditions, Coordinates
 from ..systems.parts import Part, Text, documents_of
-from .domains import Domain
 
 Value = TypeVar("Value")
 MEAN, TEST_ONLY_MEAN, MACRO = "mean", "mean, test-only", "macro"
@@ -19,13 +19,13 @@ MEAN, TEST_ONLY_MEAN, MACRO = "mean", "mean, test-only", "macro"
 class Setup:
     """One table of a run. `folder` is where its predictions go.
 
-    An aside has outcomes but no table. A set-up that is `pooled` has a micro average too.
+    An aside has outcomes but no table.
     """
 
     name: str
     folder: str = "predictions/{system}"
+    at: Coordinates = field(default_factory=Coordinates)
     is_domain_known: bool = False
-    is_pooled: bool = False
     is_aside: bool = False
 
 
@@ -46,11 +46,6 @@ class TestSet:
     @classmethod
     def of(cls, setup: Setup, part: Part, mean: str = MEAN) -> TestSet:
         return cls(setup, (part,), range(len(part.documents)), mean)
-
-    @classmethod
-    def whole(cls, setup: Setup, domain: Domain) -> TestSet:
-        """Domains with a test split only are never sources, so they get a mean of their own."""
-        return cls(setup, domain.parts, domain.order, MEAN if domain.is_source else TEST_ONLY_MEAN)
 
     @property
     def domain(self) -> str:
@@ -74,12 +69,14 @@ class TestSet:
 class Fold:
     """Each system is tuned and fitted once on `sources`, and then tags each of `tests`.
 
-    `name` is for progress, which otherwise goes by system.
+    `name` is for progress, which otherwise goes by system. `unlabelled` is text of the target
+    that systems may read as external text.
     """
 
     sources: tuple[Part, ...]
     tests: tuple[TestSet, ...]
     name: str = ""
+    unlabelled: tuple[Part, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -89,6 +86,9 @@ class Design:
     folds: Sequence[Fold]
     parts: Sequence[Part]
     warnings: Sequence[str] = ()
+    conditions: Conditions = field(default_factory=Conditions)
+    #: To be shown under the tables.
+    notes: Sequence[str] = ()
 
 
 #: From a corpus, and the seed of any splits that must be drawn.

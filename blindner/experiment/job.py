@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
@@ -10,7 +10,7 @@ from ..errors import BlindnerError
 from ..evaluation import Counts, count_spans
 from ..execution.keys import digest
 from ..execution.tasks import Task
-from ..runs.folder import Tagged
+from ..runs.folder import Tagged, file_names
 from ..runs.results import Outcome
 from ..systems.base import System
 from ..systems.parts import Prediction
@@ -25,7 +25,10 @@ class Job:
         self.name, self.fold, self.seed = name, fold, seed
         self.is_first_seed = seed == study.request.seed
         with on_behalf_of(name):
-            self.tuning = Tuning(recipe, fold.sources, seed, study.resources)
+            resources = study.resources
+            if fold.unlabelled:
+                resources = replace(resources, target_text=[p.table for p in fold.unlabelled])
+            self.tuning = Tuning(recipe, fold.sources, seed, resources)
             systems = [candidate.system for candidate in self.tuning.candidates]
             #: Why it takes part only where the domain is known.
             self.refusal = next(filter(None, (system.needs.why_domain for system in systems)), "")
@@ -47,6 +50,12 @@ class Job:
     def predict(self, system: System, test: TestSet) -> Task[Prediction]:
         texts = test.texts(tell_domain=system.needs.domain != "ignored")
         return system.predict(self.fold.sources, texts, confidences=True)
+
+    def file_of(self, test: TestSet, file_name: str) -> str:
+        """Where its predictions go, inside the run folder."""
+        seed_folder = "" if self.is_first_seed else f"seeds/{self.seed}"
+        folder = test.setup.folder.format(system=file_names([self.name])[self.name])
+        return str(PurePosixPath(seed_folder, folder, f"{file_name}.conll"))
 
     def _key(self, test: TestSet) -> str:
         tasks = (*self.tuning.tests, *self.possible[test], *(part.labelled for part in test.parts))
@@ -78,17 +87,13 @@ class Attempt:
 
     def outcome(self, file_name: str) -> Outcome:
         job, setup = self.job, self.test.setup
-        seed_folder = "" if job.is_first_seed else f"seeds/{job.seed}"
-        path = PurePosixPath(
-            seed_folder, setup.folder.format(system=job.name), f"{file_name}.conll"
-        )
         return Outcome(
             system=job.name,
             domain=self.test.domain,
             seed=job.seed,
             setup=setup.name,
             key=self.key,
-            predictions=str(path),
+            predictions=job.file_of(self.test, file_name),
             sources=list(dict.fromkeys(part.domain for part in job.fold.sources)),
             chosen=job.tuning.best.choice,
             trials=job.tuning.trials,

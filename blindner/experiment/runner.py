@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import importlib.util
+import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,8 +22,9 @@ from ..execution.tasks import Given, Task, upstream
 from ..execution.workers import local_backend
 from ..io.text.unlabelled import ExternalText
 from ..runs.folder import RunFolder
-from ..systems.archive import read_archive, write_archive
+from ..systems.archive import read_archive
 from ..systems.parts import Part
+from ..systems.target_text import TextWithTarget
 
 Value = TypeVar("Value")
 
@@ -40,21 +41,20 @@ class Execution:
 
 
 @contextmanager
-def running(execution: Execution, keys: Collection[str] = ()) -> Iterator[Runner]:
-    """Holds the run folder until the block ends. `keys` are those of the run's outcomes."""
-    folder = None if execution.out is None else RunFolder(execution.out)
-    # Saved fits are in the model file's format, so a run folder from someone else runs no code.
-    write = partial(write_archive, compressed=False)
-    checkpoints = None if folder is None else Checkpoints(folder.unfinished, write, read_archive)
-    with ExitStack() as stack:
-        if folder:
-            stack.enter_context(folder.claimed(keys, execution.overwrite))
-        scheduler = Scheduler(
-            stack.enter_context(_backend(execution)), execution.progress, checkpoints
-        )
-        yield Runner(scheduler, folder)
-        if checkpoints and not scheduler.failures:
-            checkpoints.clear()
+def running(execution: Execution, folder: RunFolder | None = None) -> Iterator[Runner]:
+    """`folder` has been claimed. The time spent is added to it, even if the run is stopped."""
+    checkpoints = folder and Checkpoints(folder.unfinished, folder.save_fit, read_archive)
+    with _backend(execution) as backend:
+        runner = Runner(Scheduler(backend, execution.progress, checkpoints), folder)
+        runner.jobs = None if execution.scheduler else backend.capacity
+        try:
+            yield runner
+        except BaseException:
+            with suppress(BlindnerError):
+                runner.record_time()
+            raise
+        if folder and not runner.failures:
+            folder.remove_fits()
 
 
 def _backend(execution: Execution) -> AbstractContextManager[Backend]:
@@ -77,6 +77,16 @@ class Runner:
         self._reused: set[str] = set()
         #: The keys of the tasks whose results stay at hand until the run ends.
         self.kept: set[str] = set()
+        self.jobs: int | None = None
+        earlier = folder.timing().get("seconds", 0) if folder else 0
+        self._started: float = time.monotonic() - earlier
+
+    def record_time(self) -> float:
+        """The seconds that this command and those before it in the folder have taken."""
+        seconds = round(time.monotonic() - self._started, 1)
+        if self.folder:
+            self.folder.save_timing(seconds, self.jobs)
+        return seconds
 
     def warn(self, message: str) -> None:
         """A warning that the run's results keep."""
@@ -125,9 +135,10 @@ class Runner:
     def check_external_text(self, tasks: Iterable[Task[Any]], targets: Sequence[Part]) -> None:
         """Warn of what is amiss in any external text that `tasks` read, before they start."""
         needed = upstream(tasks)
-        texts = [
-            t for t in needed.values() if isinstance(t, Given) and isinstance(t.value, ExternalText)
-        ]
+        given = [task for task in needed.values() if isinstance(task, Given)]
+        # The target's own text was asked for, so only what lies outside it is checked.
+        given = [t.value.outside or t if isinstance(t.value, TextWithTarget) else t for t in given]
+        texts = [task for task in given if type(task.value) is ExternalText]
         domains, parts = [part.domain for part in targets], [part.labelled for part in targets]
         checks = [Task(_check_external, text, domains, parts, label="check") for text in texts]
         found = self.results({"checking the external text": checks}, list[str], needed)

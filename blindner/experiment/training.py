@@ -9,6 +9,7 @@ from .job import Job
 from .protocols.train import whole_corpus
 from .runner import Execution, running
 from .study import Study, on_behalf_of
+from .tuning import warn_of_idle_grid
 
 
 def run_training(study: Study, system: str, execution: Execution) -> Model:
@@ -18,6 +19,7 @@ def run_training(study: Study, system: str, execution: Execution) -> Model:
     with on_behalf_of(system):
         fits = [candidate.system.fit(fold.sources) for candidate in job.tuning.candidates]
     study.resources.warn_of_unused_plugins()
+    warn_of_idle_grid(study.request.grid, [job.tuning])
     with running(execution) as runner:
         tune([job], fits, (), runner)
         runner.raise_any_failure()

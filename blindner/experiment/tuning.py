@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -33,6 +33,8 @@ class Tuning:
         self, recipe: Recipe, sources: tuple[Part, ...], seed: int, resources: Resources
     ) -> None:
         recipe = _narrowed(recipe, sources, seed, resources)
+        #: The settings among whose values it chooses.
+        self.grid = recipe.grid
         choices, settings = recipe.choices(), recipe.settings.tuning
         folds = tuning_folds(sources, settings) if len(choices) > 1 else []
         if len(choices) > 1 and not folds:
@@ -72,6 +74,12 @@ class Tuning:
         return self.candidates[f1s.index(max(f1s)) if f1s else 0]
 
 
+def warn_of_idle_grid(grid: Iterable[str], tunings: Sequence[Tuning]) -> None:
+    for name in grid:
+        if not any(name in tuning.grid for tuning in tunings):
+            warn(f"No system here reads {name}, so its `grid=` changes nothing.")
+
+
 def tuning_folds(
     sources: Sequence[Part], settings: TuningSettings
 ) -> list[tuple[list[Part], list[Part]]]:
@@ -98,9 +106,9 @@ def _narrowed(recipe: Recipe, sources: Sequence[Part], seed: int, resources: Res
 
     def matters(name: str) -> bool:
         rests = [repr({**choice, name: None}) for choice in choices]
-        return len(recipe.grid[name]) == 1 or len(set(zip(rests, keys, strict=True))) > len(
-            set(rests)
-        )
+        if len(recipe.grid[name]) == 1:
+            return True
+        return len(set(zip(rests, keys, strict=True))) > len(set(rests))
 
     return replace(recipe, grid={name: row for name, row in recipe.grid.items() if matters(name)})
 
@@ -123,11 +131,12 @@ def _test(
 def _f1_by_unit(
     prediction: Prediction, parts: Sequence[Sequence[Document]], units: Sequence[int]
 ) -> list[float]:
-    """The F1 of each set of parts that share a number in `units`."""
+    """The F1 of each set of parts that share a number in `units`, if it has entities."""
     gold = [document for part in parts for document in part]
     counts = count_spans(gold, prediction.applied_to(gold))
     unit_of = [unit for unit, part in zip(units, parts, strict=True) for _ in part]
-    return [
-        Counts(counts.types, counts.array[[its == unit for its in unit_of]]).overall.f1
+    scores = (
+        Counts(counts.types, counts.array[[its == unit for its in unit_of]]).overall
         for unit in dict.fromkeys(units)
-    ]
+    )
+    return [unit.f1 for unit in scores if unit.gold]

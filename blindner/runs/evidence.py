@@ -70,3 +70,7 @@ class Evidence:
     confidences: dict[str, list[float]] = field(default_factory=dict)
     topic_models: dict[str, list[str]] = field(default_factory=dict)
     topics: dict[str, list[TopicSummary]] = field(default_factory=dict)
+    #: The wall time of all the commands that made the run, and the last one's cores. These vary,
+    #: so they are stored apart.
+    seconds: float | None = None
+    jobs: int | None = None

@@ -1,62 +1,77 @@
-"""A run on disk: its results, its predictions, and finished work to reuse."""
+"""A run on disk: its results, its predictions, and finished work to reuse.
+
+run.json lists each file before it is written. A file that it does not list is someone else's,
+and is never replaced or removed.
+"""
 
 from __future__ import annotations
 
 import json
+import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 import filelock
 import msgspec
 
 from ..data.document import Document
-from ..io.writing import write_predictions
 from ..errors import InputError
-from ..files import atomic_write, writing_to
 from ..execution.keys import digest
+from ..files import atomic_write, writing_to
+from ..io.writing import write_predictions
+from ..systems.archive import write_archive
+from .evidence import EVIDENCE
 
 FORMAT, VERSION = "blindner-run", 1
 
-_MARKER, _LOCK, _RESULTS = "run.json", ".lock", "results.json"
-_PARTIAL = ".*.partial"
-# The folders of predictions, which belong to the run alone.
-_PREDICTIONS = ("predictions", "in-domain", "seeds")
+_RECORD, _LOCK, _RESULTS, _TIMING = "run.json", ".lock", "results.json", "timing.json"
+_UNFINISHED = "unfinished"
+# What a kill can leave of a file that was being written.
+_PARTIAL = "." + "[0-9a-f]" * 32 + ".partial"
 _UNSAFE = re.compile(r"[^\w .+,()-]|^[. ]|[. ]$")
+_RESERVED_BY_WINDOWS = re.compile(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
 _LONGEST_NAME = 200
 Value = TypeVar("Value")
 #: Gold documents, and the same with predicted spans.
 Tagged = tuple[Sequence[Document], Sequence[Document]]
 
 
+class _Timing(msgspec.Struct):
+    seconds: float
+    jobs: int | None
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
-        self.path, self.unfinished = path, path / "unfinished"
+        self.path, self.unfinished = path, path / _UNFINISHED
+        self._listed: set[str] = set()
 
     @contextmanager
-    def claimed(self, keys: Collection[str], overwrite: bool) -> Iterator[None]:
-        """Hold the folder for a run with these outcomes.
-
-        That is allowed if it would reproduce every outcome that the folder holds.
-        """
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError("This is a file, and `out=` needs a folder.", self.path)
+    def claimed(self, predictions: Collection[str] = ()) -> Iterator[None]:
+        """Hold the folder for a run that will write these files."""
         with writing_to(self.path):
+            if self.path.exists() and not self.path.is_dir():
+                raise InputError("This is a file, and `out=` needs a folder.", self.path)
             self.path.mkdir(parents=True, exist_ok=True)
             names = {file.name for file in self.path.iterdir() if not file.match(_PARTIAL)}
-        if _MARKER not in names and names - {_LOCK}:
+        if names - {_LOCK} and not self._is_a_run():
             problem = "This folder holds files, and is not a blindner run."
             raise InputError(f"{problem} Choose a new or empty folder for `out=`.", self.path)
         with self._locked():
-            if (self.path / _MARKER).exists():
-                self._check_version()
-            if (self.path / _RESULTS).exists() and not overwrite:
-                self._refuse_to_lose(keys)
-            for left_by_a_kill in self.path.rglob(_PARTIAL):
-                left_by_a_kill.unlink()
-            _write_json({"format": FORMAT, "version": VERSION}, self.path / _MARKER)
+            self._listed = self._own_files()
+            for name in (*predictions, _TIMING):
+                if name not in self._listed and os.path.lexists(self.path / name):
+                    problem = "The run would replace this file, which it did not write."
+                    raise InputError(
+                        f"{problem} Move it, or choose another `out=`.", self.path / name
+                    )
+            for work in (self.path / "cache", self.unfinished):
+                for left_by_a_kill in work.glob(_PARTIAL):
+                    left_by_a_kill.unlink()
+            self._list([_TIMING])
             yield
 
     @contextmanager
@@ -74,47 +89,92 @@ class RunFolder:
         finally:
             lock.release()
 
-    def _check_version(self) -> None:
-        if self.read_json(_MARKER).get("version") != VERSION:
+    def _is_a_run(self) -> bool:
+        """Refuses a run whose record is damaged, or is of a later release."""
+        if not (self.path / _RECORD).is_file():
+            return False
+        try:
+            record = self.read_json(_RECORD)
+        except InputError as error:
+            fresh = json.dumps({"format": FORMAT, "version": VERSION})
+            remedy = f"If the folder is a blindner run, restore the file or write {fresh} in it."
+            raise InputError(f"{error.problem} {remedy}", error.path) from error
+        if record.get("format") == FORMAT and record.get("version") != VERSION:
             problem = "This run is in a format that this release does not know."
             raise InputError(f"{problem} Upgrade blindner.", self.path)
+        return record.get("format") == FORMAT
 
-    def _refuse_to_lose(self, keys: Collection[str]) -> None:
-        for old in self.read_json(_RESULTS).get("outcomes", []):
-            if old["key"] not in keys:
-                raise InputError(
-                    f"This folder holds results that this run would change or drop, such as "
-                    f"{old['system']} on {old['domain']}. Choose another `out=`, or pass "
-                    "`overwrite=True` to replace them; unchanged work is still reused.",
-                    self.path,
-                )
+    def _own_files(self) -> set[str]:
+        """The first release listed its predictions in results.json alone."""
+        names = []
+        with suppress(InputError, TypeError):
+            names += self.read_json(_RECORD).get("files", [_TIMING])
+        with suppress(InputError, KeyError, TypeError):
+            names += [outcome["predictions"] for outcome in self.read_json(_RESULTS)["outcomes"]]
+        inside = self.path.resolve()
+        return {n for n in map(str, names) if inside in (self.path / n).resolve().parents}
+
+    def _list(self, names: Iterable[str]) -> None:
+        self._listed.update(names)
+        record = {"format": FORMAT, "version": VERSION, "files": sorted(self._listed)}
+        _write_json(record, self.path / _RECORD)
+
+    def _remove(self, names: Collection[str]) -> None:
+        """Remove listed files, and the folders that this empties."""
+        for name in names:
+            with writing_to(self.path / name):
+                (self.path / name).unlink(missing_ok=True)
+            with suppress(OSError):
+                for folder in PurePosixPath(name).parents[:-1]:
+                    (self.path / folder).rmdir()
+        self._listed.difference_update(names)
+        self._list(())
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.path / _RESULTS).exists()
 
     def results(self) -> dict[str, Any]:
         """What a finished run wrote to results.json."""
-        if not (self.path / _MARKER).is_file():
-            raise InputError(
-                "This is not a run folder. An experiment with `out=` makes one.", self.path
-            )
-        self._check_version()
-        if not (self.path / _RESULTS).exists():
+        if not self._is_a_run():
+            problem = "This is not a run folder. An experiment with `out=` makes one."
+            raise InputError(problem, self.path)
+        if not self.is_finished:
             raise InputError("This run has not finished. Its command resumes it.", self.path)
         return self.read_json(_RESULTS)
 
     def write(
-        self, results: object, predictions: Mapping[Path, Tagged], others: Mapping[str, object] = {}
+        self,
+        results: Mapping[str, Any],
+        evidence: Mapping[str, Any],
+        predictions: Mapping[str, Tagged | None],
     ) -> None:
-        """Store a finished run. Paths are relative, and `others` are further JSON files.
+        """Store a finished run, with all its predictions by path. None is one that is there."""
+        self._list(predictions)
+        for name, tagged in predictions.items():
+            if tagged is not None:
+                write_predictions(*tagged, self.path / name)
+        _write_json(evidence, self.path / EVIDENCE, indent=None)
+        _write_json({"format": FORMAT, "version": VERSION, **results}, self.path / _RESULTS)
+        self._remove([n for n in self._listed if n.endswith(".conll") and n not in predictions])
 
-        `results` has `outcomes`, each with a `key`, a `system` and a `domain`.
-        """
-        for path, tagged in predictions.items():
-            write_predictions(*tagged, self.path / path)
-        for name, tree in others.items():
-            _write_json(msgspec.to_builtins(tree), self.path / name, indent=None)
-        tree = {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(results)}
-        _write_json(tree, self.path / _RESULTS)
-        for name in _PREDICTIONS:
-            _remove_others(self.path / name, {self.path / path for path in predictions})
+    def save_fit(self, value: object, path: Path) -> None:
+        """In the model file's format, so that a run folder from someone else runs no code."""
+        self._list([f"{_UNFINISHED}/{path.name}"])
+        write_archive(value, path, compressed=False)
+
+    def remove_fits(self) -> None:
+        self._remove([name for name in self._listed if name.startswith(f"{_UNFINISHED}/")])
+
+    def timing(self) -> dict[str, Any]:
+        """`seconds` and `jobs`, where the run recorded them."""
+        try:
+            return msgspec.to_builtins(msgspec.convert(self.read_json(_TIMING), _Timing))  # type: ignore[no-any-return]
+        except (InputError, msgspec.ValidationError):
+            return {}
+
+    def save_timing(self, seconds: float, jobs: int | None) -> None:
+        _write_json({"seconds": seconds, "jobs": jobs}, self.path / _TIMING)
 
     def recall(self, key: str, kind: type[Value]) -> Value | None:
         """A saved task's result. One that is damaged is simply computed again."""
@@ -140,6 +200,8 @@ def file_names(domains: Sequence[str]) -> dict[str, str]:
         name = _UNSAFE.sub("_", domain)
         clashes = sum(other.casefold() == domain.casefold() for other in domains) > 1
         plain = name == domain and not clashes and len(name.encode()) <= _LONGEST_NAME
+        if _RESERVED_BY_WINDOWS.match(name):
+            name, plain = f"_{name}", False
         names[domain] = name if plain else f"{name[:40]}-{digest(domain)[:8]}"
     return names
 
@@ -147,12 +209,3 @@ def file_names(domains: Sequence[str]) -> dict[str, str]:
 def _write_json(tree: object, path: Path, indent: int | None = 1) -> None:
     with atomic_write(path) as stream:
         stream.write(json.dumps(tree, indent=indent, allow_nan=False).encode() + b"\n")
-
-
-def _remove_others(folder: Path, keep: Collection[Path]) -> None:
-    """Remove the predictions of an overwritten run, and the folders that this empties."""
-    for path in sorted(folder.rglob("*"), reverse=True):
-        if path.suffix == ".conll" and path.is_file() and path not in keep:
-            path.unlink()
-        elif path.is_dir() and not any(path.iterdir()):
-            path.rmdir()

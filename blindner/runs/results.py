@@ -8,7 +8,9 @@ from typing import Any, Literal
 from ..evaluation import Comparison, Scores
 from .analyses import Confusion, DomainScores, Gap, InDomainScores, SystemFit, Trial
 
-Kind = Literal["lodo", "ablation", "comparison", "multidomain"]
+Kind = Literal["lodo", "ablation", "comparison", "multidomain", "matrix", "curve"]
+#: A system, a set-up and a domain.
+Cell = tuple[str, str, str]
 #: The set-up of a run that leaves each domain out, and that of its in-domain reference.
 BLIND, IN_DOMAIN = "blind", "in-domain"
 
@@ -32,6 +34,10 @@ class Outcome:
     overall: Scores
     by_type: dict[str, Scores]
 
+    @property
+    def cell(self) -> Cell:
+        return self.system, self.setup, self.domain
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -43,9 +49,32 @@ class Failure:
     setup: str
     reason: str
 
+    @property
+    def cell(self) -> Cell:
+        return self.system, self.setup, self.domain
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coordinates:
+    """Where a set-up stands in a matrix or on a curve. `recased` is "lower" or "upper"."""
+
+    source: str | None = None
+    shots: int | None = None
+    fraction: float | None = None
+    recased: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conditions:
+    """What holds for all of a run's folds. `sources` is None for every other domain."""
+
+    sources: list[str] | None = None
+    score_on: str = "all"
+    target_text: bool = False
+
 
 @dataclass(frozen=True)
-class SetupResults:
+class SetupResults(Coordinates):
     """One table: the systems compared on some domains. `comparison` is None if none has a score.
 
     A system is `refused`, for the reason given, if it needs a domain label that the set-up
@@ -58,6 +87,8 @@ class SetupResults:
     refused: dict[str, str]
     failed: dict[str, str]
     comparison: Comparison | None
+    #: Why it is not blind; empty if it is.
+    not_blind: str = ""
 
 
 @dataclass(frozen=True)
@@ -71,8 +102,11 @@ class Signature:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Results:
+class Results(Conditions):
     """`settings` and `grids` are by system. `unseen_types` are those that training lacks.
+
+    `notes` are to be shown under the tables. `trends` compare each system with itself across the
+    set-ups of a curve or of recased text, which stand in the place of systems there.
 
     The fields from `gaps` on are analyses that only some protocols make. `gaps` are by domain,
     then system. `milliseconds` is each system's CPU time to tag one sentence in each set-up;
@@ -93,6 +127,8 @@ class Results:
     warnings: list[str]
     signature: Signature
     failures: list[Failure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    trends: dict[str, Comparison] = field(default_factory=dict)
     gaps: dict[str, dict[str, Gap]] = field(default_factory=dict)
     zero_shot_corpus: str | None = None
     in_domain: dict[str, InDomainScores] = field(default_factory=dict)

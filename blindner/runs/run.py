@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeVar
 
 import msgspec
 
 from ..data.document import Document, Sentence
-from ..io.formats.rows import DOCSTART
 from ..data.schemes import to_spans
 from ..errors import InputError
 from ..evaluation import count_spans
+from ..io.formats.rows import DOCSTART
 from .evidence import EVIDENCE, Evidence
-from .results import Outcome, Results
-from .views import from_tree
 from .folder import RunFolder, Tagged
+from .results import Outcome, Results
+from .views import from_tree, to_tree
 
 _REMEDY = "The run's pairs command writes it again."
 
@@ -33,14 +32,32 @@ class Run:
     evidence: Evidence
     tagged: Callable[[str], Tagged]
 
+    def files_read(self, system: str) -> dict[str, str]:
+        """The digest of each outside file that reached the system, by name."""
+        keys = (outcome.key for outcome in self.results.outcomes if outcome.system == system)
+        fits = (fit for key in keys for fit in self.evidence.fits.get(key, ()))
+        return {name: digest for fit in fits for name, digest in fit.files.items()}
 
-def load_run(path: Path) -> Run:
+
+def save_run(run: Run, folder: RunFolder, fresh: Collection[str]) -> None:
+    """Only the outcomes with `fresh` keys are written. The others' files are there already."""
+    predictions = {
+        outcome.predictions: run.tagged(outcome.key) if outcome.key in fresh else None
+        for outcome in run.results.outcomes
+    }
+    evidence = msgspec.to_builtins(run.evidence)
+    del evidence["seconds"], evidence["jobs"]
+    folder.write(to_tree(run.results), evidence, predictions)
+
+
+def load_run(path: Path, needs_evidence: bool = True) -> Run:
     """Predictions are read only when they are asked for."""
     folder = RunFolder(path)
     with _blaming(path / "results.json"):
         results = from_tree(folder.results())
-    with _blaming(path / EVIDENCE):
-        evidence = msgspec.convert(folder.read_json(EVIDENCE), Evidence)
+    evidence = Evidence({})
+    with suppress() if needs_evidence else suppress(InputError), _blaming(path / EVIDENCE):
+        evidence = msgspec.convert(folder.read_json(EVIDENCE) | folder.timing(), Evidence)
     outcomes = {outcome.key: outcome for outcome in results.outcomes}
     return Run(results, evidence, partial(_stored, path, outcomes))
 
@@ -86,5 +103,7 @@ def _read_predictions(path: Path) -> Tagged:
             )
             documents[-1].append((sentence, other))
         line += len(rows)
-    truth, guess = ([Document(tuple(p[side] for p in pairs)) for pairs in documents] for side in (0, 1))
+    truth, guess = (
+        [Document(tuple(p[side] for p in pairs)) for pairs in documents] for side in (0, 1)
+    )
     return truth, guess

@@ -3,32 +3,41 @@
 from __future__ import annotations
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import msgspec
 
 from ..evaluation import Comparison
-from .results import BLIND, Failure, Results, SetupResults
+from .results import BLIND, Conditions, Coordinates, Failure, Results, SetupResults
 
 _ONLY_OF_MULTIDOMAIN = ("zero_shot_corpus", "in_domain", "confusions", "milliseconds", "fits")
 # A multidomain run has these once for each system, under `fits`.
 _OF_A_FIT = ("sources", "chosen", "trials")
+# The first release had none of these, so they are left out where they say nothing.
+_SILENT: dict[str, object] = {"notes": [], "trends": {}, "not_blind": ""}
+_SILENT |= asdict(Conditions()) | asdict(Coordinates())
 
 
 def to_tree(results: Results) -> dict[str, Any]:
-    tree: dict[str, Any] = json.loads(json.dumps(msgspec.to_builtins(results)))
+    tree = _spoken(json.loads(json.dumps(msgspec.to_builtins(results))))
+    tree["setups"] = {name: _spoken(setup) for name, setup in tree["setups"].items()}
     if results.kind == "multidomain":
         tree["outcomes"] = [_without(outcome, _OF_A_FIT) for outcome in tree["outcomes"]]
         return _without(tree, ("gaps", "failures"))
-    tree["comparison"] = tree.pop("setups")[BLIND]["comparison"]
-    return _without(tree, ("systems", "baseline", *_ONLY_OF_MULTIDOMAIN))
+    if BLIND in results.setups:
+        tree["comparison"] = tree["setups"][BLIND]["comparison"]
+    if list(results.setups) == [BLIND] and not results.setups[BLIND].not_blind:
+        tree = _without(tree, ("systems", "baseline", "setups"))
+    return _without(tree, _ONLY_OF_MULTIDOMAIN)
 
 
 def from_tree(tree: dict[str, Any]) -> Results:
     """Raises msgspec.ValidationError for a tree that is in neither layout."""
     if tree.get("kind") == "multidomain":
         return _with_fits_and_failures(msgspec.convert(tree, Results))
+    if "setups" in tree:
+        return msgspec.convert(tree, Results)
     comparison = msgspec.convert(tree, _Transfer).comparison
     setup = SetupResults([row.name for row in comparison.domains], {}, {}, {}, comparison)
     rest = {"systems": comparison.systems, "baseline": comparison.baseline, "setups": {}}
@@ -37,6 +46,10 @@ def from_tree(tree: dict[str, Any]) -> Results:
 
 class _Transfer(msgspec.Struct):
     comparison: Comparison
+
+
+def _spoken(tree: dict[str, Any]) -> dict[str, Any]:
+    return {name: v for name, v in tree.items() if name not in _SILENT or v != _SILENT[name]}
 
 
 def _without(tree: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from ..io.text.unlabelled import ExternalText
 from ..lexicons.sources import DEFAULT_VECTORS, NO_VECTORS, VectorSource, locate_vectors
 from ..neural.runtime import CPU
 from ..settings.sections import Settings
+from .target_text import with_target
 
 
 @dataclass(eq=False)
@@ -32,6 +33,8 @@ class Resources:
     groups: Mapping[str, Group] = field(default_factory=dict)
     plugins: dict[str, Plugin] = field(default_factory=dict)
     device: str = CPU
+    #: Where a run allows it, the text of the fold's target.
+    target_text: Sequence[Given[TokenTable]] = ()
     #: The content digest of each file that some system has asked for.
     digests: dict[str, str] = field(default_factory=dict)
     _vector_sources: dict[str, Task[VectorSource]] = field(default_factory=dict)
@@ -48,6 +51,12 @@ class Resources:
         return LocalFiles(Path(path).absolute(), digest(Path(path).name, self.fingerprint(path)))
 
     def external_text(self, settings: Settings, seed: int) -> Given[ExternalText]:
+        if not self.target_text:
+            return self._outside_text(settings, seed)
+        outside = None if self.external is None else self._outside_text(settings, seed)
+        return with_target(outside, self.target_text)
+
+    def _outside_text(self, settings: Settings, seed: int) -> Given[ExternalText]:
         if self.external is None:
             raise BlindnerError("It needs unlabelled text: give `external=`.")
         external = settings.external

@@ -108,7 +108,7 @@ def test_a_full_disk_is_one_clear_error_and_loses_nothing(tmp_path, monkeypatch,
 
 
 def test_a_folder_serves_one_command_at_a_time(tmp_path):
-    with RunFolder(tmp_path).claimed((), False):
+    with RunFolder(tmp_path).claimed():
         second = start(*COMMAND, tmp_path)
         assert "Another command is running" in second.communicate()[1]
     assert second.returncode == 1

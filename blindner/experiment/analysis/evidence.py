@@ -33,7 +33,9 @@ def gather_evidence(
     models = {attempt.key: _topics(attempt.job) for attempt in shown}
     work = {"reading the topics": [task for tasks in models.values() for task in tasks]}
     topics = runner.results(work, list[TopicSummary])
-    provenance = Provenance(parts, study.resources)
+    # A curve trains on samples of the corpus's parts.
+    sources = (part for attempt in attempts for part in attempt.job.fold.sources)
+    provenance = Provenance(list(dict.fromkeys([*parts, *sources])), study.resources)
     return Evidence(
         versions=versions(),
         splits=[split_of(part) for part in parts],
@@ -76,7 +78,11 @@ def _shifts(
     sides, predicted = {}, {}
     for name in dict.fromkeys(attempt.test.domain for attempt in attempts):
         on_it = [attempt for attempt in attempts if attempt.test.domain == name]
-        sources = dict.fromkeys(part for attempt in on_it for part in attempt.job.fold.sources)
+        taught = {(p.domain, p.split) for attempt in on_it for p in attempt.job.fold.sources}
+        is_known = any(attempt.test.setup.is_domain_known for attempt in on_it)
+        sources = [
+            p for p in parts if (p.domain, p.split) in taught and (is_known or p.domain != name)
+        ]
         sides[name] = tuple(sources), on_it[0].test.parts
         predicted[name] = [document for attempt in on_it for document in attempt.tagged[1]]
     used = [part for pair in sides.values() for side in pair for part in side]

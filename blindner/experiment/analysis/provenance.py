@@ -17,8 +17,10 @@ from ...lexicons.sources import VectorSource
 from ...runs.evidence import FittedPart
 from ...systems.parts import Part
 from ...systems.resources import Resources
+from ...systems.target_text import TextWithTarget
 from ...version import __version__
 
+SOURCE = "blindner's source"
 _LIBRARIES = (
     "numpy",
     "scipy",
@@ -28,6 +30,7 @@ _LIBRARIES = (
     "python-crfsuite",
     "tokenizers",
     "torch",
+    "transformers",
 )
 
 
@@ -45,6 +48,9 @@ class Provenance:
 
     def _fit(self, name: str, tasks: Iterable[Task[Any]], target: Sequence[Part]) -> FittedPart:
         given = {key: task for key, task in upstream(tasks).items() if isinstance(task, Given)}
+        for text in [t.value for t in given.values() if isinstance(t.value, TextWithTarget)]:
+            given |= {task.key: task for task in (*text.target, text.outside) if task}
+        given = {k: task for k, task in given.items() if not isinstance(task.value, TextWithTarget)}
         # Keys follow content, so a target that is a copy of a source shows as seen.
         saw_target = any(p.table.key in given or p.labelled.key in given for p in target)
         fit = FittedPart(name, {}, {}, {}, saw_target)
@@ -77,7 +83,7 @@ class Provenance:
 def versions() -> dict[str, str]:
     found = {
         "blindner": __version__,
-        "blindner's source": source_digest(),
+        SOURCE: source_digest(),
         "Python": platform.python_version(),
     }
     for name in _LIBRARIES:

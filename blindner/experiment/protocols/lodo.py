@@ -3,45 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...data.corpus import Corpus
 from ...diagnostics import corpus_warnings
-from ...errors import BlindnerError, unknown_name, warn
-from ...runs.results import BLIND, IN_DOMAIN
-from ..domains import Domain, check_trainable, domains_of, parts_of
+from ...errors import warn
+from ...runs.results import BLIND, IN_DOMAIN, Conditions, Coordinates
+from ...systems.parts import Part
+from ..domains import Domain, parts_of
 from ..folds import Design, Fold, Setup, TestSet
+from ..selection import Selection
 
-_BLIND, _REFERENCE = Setup(BLIND), Setup(IN_DOMAIN, "in-domain/{system}", is_aside=True)
+_REFERENCE = Setup(IN_DOMAIN, "in-domain/{system}", is_aside=True)
+_CASES = {"lower": str.lower, "upper": str.upper}
 
 
 def leave_one_out(
-    corpus: Corpus, seed: int, targets: Sequence[str] | None = None, in_domain: bool = False
+    corpus: Corpus,
+    seed: int,
+    targets: Sequence[str] | None = None,
+    conditions: Conditions = Conditions(),  # noqa: B008 (frozen)
+    in_domain: bool = False,
+    recase: bool = False,
 ) -> Design:
-    domains, folds = domains_of(corpus, seed), []
-    for name in targets or domains:
-        folds.append(blind := blind_fold(domains, name))
+    selection, folds = Selection(corpus, seed, conditions), []
+    for target in selection.targets(targets):
+        test = selection.test(Setup(BLIND), target)
+        tests = (test, *(_recased(test, case) for case in _CASES if recase))
+        sources = parts_of(selection.sources_for(target))
+        folds.append(blind := Fold(sources, tests, target.name, selection.text_of(target)))
         if in_domain:
-            folds += _reference(blind, domains[name])
-    return Design(folds, parts_of(domains.values()), corpus_warnings(corpus))
-
-
-def blind_fold(domains: dict[str, Domain], target: str) -> Fold:
-    """Every other domain is a source, unless it has a test split only."""
-    if len(domains) < 2:
-        raise BlindnerError(
-            f"Leaving one domain out takes two or more, and the corpus has only {target!r}. "
-            "Give a folder with a file or a folder for each domain, or a manifest."
-        )
-    if target not in domains:
-        raise unknown_name("target domain", target, domains)
-    others = [domain for domain in domains.values() if domain.name != target and domain.is_source]
-    if not others:
-        raise BlindnerError(
-            f"Nothing is left to train on for the target {target!r}: a domain that has only a "
-            "test split is never a source. Choose others with `targets=`, or rename the files."
-        )
-    check_trainable(sources := parts_of(others))
-    return Fold(sources, (TestSet.whole(_BLIND, domains[target]),), target)
+            folds += _reference(blind, target)
+    return Design(folds, selection.parts, corpus_warnings(corpus), conditions)
 
 
 def _reference(blind: Fold, target: Domain) -> list[Fold]:
@@ -52,4 +45,25 @@ def _reference(blind: Fold, target: Domain) -> list[Fold]:
             f"{target.name} has no in-domain reference: that takes a test split and another split."
         )
         return []
-    return [Fold(blind.sources + seen, (TestSet.of(_REFERENCE, target.test),), target.name)]
+    tests = (TestSet.of(_REFERENCE, target.test),)
+    return [replace(blind, sources=blind.sources + seen, tests=tests)]
+
+
+def _recased(test: TestSet, case: str) -> TestSet:
+    """The same documents, as if they had been typed without case."""
+
+    def recased(part: Part) -> Part:
+        documents = (
+            replace(
+                document,
+                sentences=tuple(
+                    replace(sentence, tokens=tuple(map(_CASES[case], sentence.tokens)))
+                    for sentence in document.sentences
+                ),
+            )
+            for document in part.documents
+        )
+        return Part(part.domain, part.split, tuple(documents))
+
+    setup = Setup(f"{case} case", f"{case}-case/{{system}}", Coordinates(recased=case))
+    return replace(test, setup=setup, parts=tuple(map(recased, test.parts)))

@@ -12,9 +12,9 @@ from ...systems.parts import Part
 from ..domains import check_trainable, domains_of
 from ..folds import MACRO, Design, Fold, Setup, TestSet
 
-KNOWN = Setup("known", is_domain_known=True, is_pooled=True)
-UNKNOWN = Setup("unknown", "predictions/{system}/unknown", is_pooled=True)
-ZERO_SHOT = Setup("zero-shot", is_pooled=True)
+KNOWN = Setup("known", is_domain_known=True)
+UNKNOWN = Setup("unknown", "predictions/{system}/unknown")
+ZERO_SHOT = Setup("zero-shot")
 
 
 def train_once(

@@ -9,7 +9,7 @@ import blindner
 from blindner import BlindnerError, BlindnerWarning, Corpus, Document, Sentence
 from blindner.catalog import sample_text
 from blindner.experiment.domains import domains_of
-from blindner.experiment.protocols.lodo import blind_fold
+from blindner.experiment.protocols.lodo import leave_one_out
 from blindner.experiment.tuning import tuning_folds
 from blindner.settings.sections import TuningSettings
 from tests.resources import TINY, TINY_FLAGS, small_corpus, small_corpus_folder, vector_file
@@ -23,7 +23,8 @@ def lodo(corpus=None, systems=("crf",), settings=(), **rest):
 
 
 def files_of(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    files = (p for p in folder.rglob("*") if p.is_file() and p.name != "timing.json")
+    return {p.relative_to(folder): p.read_bytes() for p in files}
 
 
 def test_one_seed_gives_one_result_on_any_number_of_workers(tmp_path):
@@ -82,7 +83,7 @@ def test_a_grid_applies_only_to_the_systems_that_it_changes():
 
 
 def test_both_tuning_schemes_hold_out_sources_only():
-    sources = blind_fold(domains_of(blindner.load_corpus("sample"), 0), "news").sources
+    sources = leave_one_out(blindner.load_corpus("sample"), 0, ["news"]).folds[0].sources
     [fold] = tuning_folds(sources, TuningSettings("splits"))
     assert {part.split for part in fold[0]} == {"train"}
     assert {part.split for part in fold[1]} == {"dev", "test"}

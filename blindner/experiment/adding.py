@@ -1,0 +1,57 @@
+"""A run into a folder that already holds one adds to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from ..errors import InputError
+from ..execution.keys import source_digest
+from ..runs.folder import RunFolder
+from ..runs.joining import Disagreement, check_agreement, joined
+from ..runs.results import Results
+from ..runs.run import Run, load_run
+from .analysis.provenance import SOURCE
+from .job import Job
+
+
+def earlier_run(folder: RunFolder, planned: Results, jobs: Sequence[Job]) -> Run | None:
+    """The folder's run, if it has one. What would change it is refused here, before any work."""
+    if not folder.is_finished:
+        return None
+    earlier = load_run(folder.path, needs_evidence=False)
+    keys = {
+        ((job.name, test.setup.name, test.domain), job.seed): key
+        for job in jobs
+        for test, key in job.keys.items()
+    }
+    held = earlier.results.outcomes
+    # With other code every key differs, so only the new scores can tell.
+    is_same_code = earlier.evidence.versions.get(SOURCE) == source_digest()
+    with _offering_to_overwrite(folder):
+        cells = {outcome.cell for outcome in held}, {cell for cell, _ in keys}
+        check_agreement(earlier.results, planned, *cells)
+        for old in held:
+            if is_same_code and keys.get((old.cell, old.seed), old.key) != old.key:
+                raise Disagreement(f"What {old.system} is made from has changed.")
+    return earlier
+
+
+def added_to(earlier: Run, run: Run, folder: RunFolder, baseline: str | None) -> Run:
+    with _offering_to_overwrite(folder):
+        both = joined([earlier, run], baseline)
+    repeats_all = len(both.results.outcomes) == len(run.results.outcomes)
+    return run if repeats_all and baseline in (None, run.results.baseline) else both
+
+
+@contextmanager
+def _offering_to_overwrite(folder: RunFolder) -> Iterator[None]:
+    try:
+        yield
+    except Disagreement as error:
+        raise InputError(
+            f"This folder holds results that this run would change. {error} Choose another "
+            "`out=`, or pass `overwrite=True` to replace all of them; unchanged work is still "
+            "reused.",
+            folder.path,
+        ) from error

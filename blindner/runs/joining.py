@@ -1,0 +1,169 @@
+"""Several runs of one corpus as one. Their tables are made anew from their predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import fields, replace
+from functools import reduce
+from typing import TypeVar
+
+from ..errors import BlindnerError
+from ..evaluation import count_spans
+from ..settings.access import as_text
+from .evidence import Evidence, Shift
+from .results import Cell, Conditions, Kind, Results, SetupResults, Signature
+from .run import Run
+from .tabulation import with_tables
+
+Value = TypeVar("Value")
+# An ablation's variants are systems like any other, left out of the same folds.
+_SAME_PROTOCOL = {"lodo", "ablation"}
+
+
+class Disagreement(BlindnerError):
+    """Two runs cannot stand in one table."""
+
+
+def joined(runs: Sequence[Run], baseline: str | None = None) -> Run:
+    """The first run's baseline is kept, unless another is named."""
+    return reduce(lambda first, second: _joined(first, second, baseline), runs)
+
+
+def check_agreement(
+    first: Results, second: Results, first_cells: Collection[Cell], second_cells: Collection[Cell]
+) -> None:
+    """What can be told before the second is run."""
+    if first.kind != second.kind and {first.kind, second.kind} != _SAME_PROTOCOL:
+        raise _differ(f"one is of {first.kind} and the other of {second.kind}")
+    if first.seeds[0] != second.seeds[0]:
+        raise _differ(f"one has the seed {first.seeds[0]} and the other {second.seeds[0]}")
+    if first.signature.corpus != second.signature.corpus:
+        raise _differ("their corpora differ in text, labels or splits")
+    for name in (field.name for field in fields(Conditions)):
+        if getattr(first, name) != getattr(second, name):
+            raise _differ(f"they differ in `{name}=`")
+    if len({s.fraction is None for run in (first, second) for s in run.setups.values()}) > 1:
+        raise _differ("one is a curve of shots and the other of fractions")
+    if first.seeds != second.seeds:
+        few, many = first_cells, second_cells
+        few, many = (few, many) if len(first.seeds) < len(second.seeds) else (many, few)
+        if not set(few) <= set(many):
+            raise _differ(f"one has {len(first.seeds)} seeds and the other {len(second.seeds)}")
+    for system in (name for name in first.systems if name in second.systems):
+        ours, theirs = (run.settings[system] | run.grids.get(system, {}) for run in (first, second))
+        for name in (name for name in ours if name in theirs):
+            if (one := as_text(ours[name])) != (other := as_text(theirs[name])):
+                raise _differ(f"{system} has {name}={one} in one and {other} in the other")
+
+
+def _differ(reason: str) -> Disagreement:
+    return Disagreement(f"These runs cannot be joined: {reason}.")
+
+
+def _joined(first: Run, second: Run, baseline: str | None) -> Run:
+    one, other = first.results, second.results
+    check_agreement(one, other, *({o.cell for o in run.outcomes} for run in (one, other)))
+    _check_outcomes(first, second)
+    outcomes = {(o.cell, o.seed): o for o in (*one.outcomes, *other.outcomes)}
+    failures = {(f.cell, f.seed): f for f in (*one.failures, *other.failures)}
+    systems = _union(one.systems, other.systems)
+    setups = _setups(one, other)
+    results = replace(
+        one,
+        kind=one.kind if (one.kind, one.baseline) == (other.kind, other.baseline) else _plain(one),
+        seeds=max(one.seeds, other.seeds, key=len),
+        systems=systems,
+        baseline=baseline or one.baseline,
+        settings=one.settings | other.settings,
+        grids=one.grids | other.grids,
+        setups=setups,
+        outcomes=list(outcomes.values()),
+        failures=[failure for place, failure in failures.items() if place not in outcomes],
+        unseen_types=one.unseen_types | other.unseen_types,
+        warnings=_union(one.warnings, other.warnings),
+        notes=_union(one.notes, other.notes),
+        signature=_signature(one.signature, other.signature),
+        gaps={d: one.gaps.get(d, {}) | other.gaps.get(d, {}) for d in one.gaps | other.gaps},
+        in_domain=other.in_domain or one.in_domain,
+        confusions=[*{(c.system, c.oracle): c for c in one.confusions + other.confusions}.values()],
+        milliseconds=one.milliseconds | other.milliseconds,
+        fits=list({(fit.system, fit.seed): fit for fit in one.fits + other.fits}.values()),
+    )
+    readers = {o.key: run.tagged for run in (first, second) for o in run.results.outcomes}
+    counts = {o.key: count_spans(*readers[o.key](o.key)) for o in results.outcomes}
+    means = {name: _means(run.setups.get(name) for run in (one, other)) for name in setups}
+    evidence = _evidence(first.evidence, second.evidence)
+    return Run(with_tables(results, counts, means), evidence, lambda key: readers[key](key))
+
+
+def _plain(results: Results) -> Kind:
+    return "lodo" if results.kind in _SAME_PROTOCOL else results.kind
+
+
+def _check_outcomes(first: Run, second: Run) -> None:
+    for system in (name for name in first.results.systems if name in second.results.systems):
+        one, other = (set(run.files_read(system).values()) for run in (first, second))
+        if one and other and one != other:
+            raise _differ(f"{system} read other files in each")
+    held = {(outcome.cell, outcome.seed): outcome for outcome in first.results.outcomes}
+    for outcome in second.results.outcomes:
+        if held.get((outcome.cell, outcome.seed), outcome).by_type != outcome.by_type:
+            raise _differ(f"{outcome.system} has other scores on {outcome.domain} in each")
+
+
+def _setups(one: Results, other: Results) -> dict[str, SetupResults]:
+    setups = dict(one.setups)
+    for name, setup in other.setups.items():
+        held = setups.get(name, setup)
+        domains = _union(held.domains, setup.domains)
+        setups[name] = replace(setup, domains=domains, refused=held.refused | setup.refused)
+    return dict(sorted(setups.items(), key=lambda item: item[1].shots or item[1].fraction or 0))
+
+
+def _means(setups: Iterable[SetupResults | None]) -> dict[str, list[str]]:
+    means: dict[str, list[str]] = {}
+    for comparison in (setup.comparison for setup in setups if setup and setup.comparison):
+        for row in comparison.means:
+            means[row.name] = _union(means.get(row.name, ()), (*row.domains, *row.left_out))
+    return dict(sorted(means.items()))
+
+
+def _signature(one: Signature, other: Signature) -> Signature:
+    commands = _union(*(signature.command.split("; blindner ") for signature in (one, other)))
+    commands = _union([command.removeprefix("blindner ") for command in commands])
+    # A file may have changed between the runs, as one does when a plug-in is added to it.
+    earlier = {f"{n} (earlier)": d for n, d in one.files.items() if other.files.get(n, d) != d}
+    return Signature(
+        "blindner " + "; blindner ".join(commands),
+        _both(one.blindner, other.blindner),
+        one.corpus,
+        earlier | one.files | other.files,
+    )
+
+
+def _evidence(one: Evidence, other: Evidence) -> Evidence:
+    versions = {n: _both(one.versions.get(n, v), v) for n, v in other.versions.items()}
+    times = [seconds for seconds in (one.seconds, other.seconds) if seconds is not None]
+    return Evidence(
+        versions=one.versions | versions,
+        splits=other.splits,
+        shifts=one.shifts | {d: _shift(one.shifts.get(d, s), s) for d, s in other.shifts.items()},
+        fits=one.fits | other.fits,
+        confidences=one.confidences | other.confidences,
+        topic_models=one.topic_models | other.topic_models,
+        topics=one.topics | other.topics,
+        seconds=sum(times) if len(times) == 2 else None,
+        jobs=other.jobs if one.jobs == other.jobs else None,
+    )
+
+
+def _shift(one: Shift, other: Shift) -> Shift:
+    return replace(other, known_mentions=sorted({*one.known_mentions, *other.known_mentions}))
+
+
+def _both(one: str, other: str) -> str:
+    return " and ".join(_union(one.split(" and "), other.split(" and ")))
+
+
+def _union(*lists: Iterable[Value]) -> list[Value]:
+    return list(dict.fromkeys(value for values in lists for value in values))

@@ -53,7 +53,7 @@ class TestSet:
 
     @property
     def gold(self) -> tuple[Document, ...]:
-        return documents_of(self.parts)
+        return tuple(document.as_gold() for document in documents_of(self.parts))
 
     def texts(self, tell_domain: bool = False) -> list[Text]:
         """All that a system gets of it."""

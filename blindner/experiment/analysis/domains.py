@@ -89,10 +89,11 @@ class _Analysis:
             tagged = [_by_part(found[seed, model], tested) for model in models]
             for row, (part, *versions) in enumerate(zip(tested, *tagged, strict=True)):
                 draws = random.Random(f"{seed} {part.domain}")
-                best, times = oracle_choice(part.documents, versions, draws)
+                gold = [document.as_gold() for document in part.documents]
+                best, times = oracle_choice(gold, versions, draws)
                 choices[row] += times
                 for model, version in zip([*models, None], [*versions, best], strict=True):
-                    counts[model][part.domain].append(count_spans(part.documents, version))
+                    counts[model][part.domain].append(count_spans(gold, version))
 
         def scores(model: str | None, parts: Sequence[Part]) -> DomainScores:
             return domain_scores({part.domain: counts[model][part.domain] for part in parts})

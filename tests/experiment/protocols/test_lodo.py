@@ -8,7 +8,6 @@ from seqeval.metrics import f1_score
 import blindner
 from blindner import BlindnerError, BlindnerWarning, Corpus, Document, Sentence
 from blindner.catalog import sample_text
-from blindner.experiment.domains import domains_of
 from blindner.experiment.protocols.lodo import leave_one_out
 from blindner.experiment.tuning import tuning_folds
 from blindner.settings.sections import TuningSettings

@@ -48,6 +48,8 @@ class _LanesType(types.Type):  # type: ignore[misc]
 
 _lanes = _LanesType()
 register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager, type_, _FLOATS))
+# Eight rows of eight lanes, which stay in registers.
+_square = types.UniTuple(_lanes, LANES)
 
 
 def _operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -75,6 +77,7 @@ def _operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], 
             lambda _, a: typed(a),
             lambda _, a, b: typed(a, b),
             lambda _, a, b, c: typed(a, b, c),
+            lambda _, a, b, c, d: typed(a, b, c, d),
         )
         return intrinsic(by_arity[len(parameters) - 1])
 
@@ -110,8 +113,7 @@ def _fold(builder: Any, lanes: Any, combine: Callable[[Any, Any], Any]) -> Any:
     return lanes
 
 
-@_operation(_lanes, None, types.intp)
-def load(builder: Any, data: Any, index: Any) -> Any:
+def _load(builder: Any, data: Any, index: Any) -> Any:
     """Eight values of a float32 or int32 array."""
     element = builder.gep(data, [index])
     kind = ir.VectorType(data.type.pointee, LANES)
@@ -119,8 +121,7 @@ def load(builder: Any, data: Any, index: Any) -> Any:
     return values if kind == _FLOATS else builder.sitofp(values, _FLOATS)
 
 
-@_operation(types.void, None, types.intp, _lanes)
-def store(builder: Any, data: Any, index: Any, lanes: Any) -> None:
+def _store(builder: Any, data: Any, index: Any, lanes: Any) -> None:
     element = builder.gep(data, [index])
     builder.store(lanes, builder.bitcast(element, _FLOATS.as_pointer()), align=4)
 
@@ -135,12 +136,14 @@ def _splat(builder: Any, value: Any) -> Any:
     return _shuffle(builder, builder.insert_element(_constant(0.0), value, _I32(0)), [0] * LANES)
 
 
-@_operation(_lanes, None, types.intp)
-def splat_at(builder: Any, data: Any, index: Any) -> Any:
+def _splat_at(builder: Any, data: Any, index: Any) -> Any:
     """One value of a float32 array, in every lane."""
     return _splat(builder, builder.load(builder.gep(data, [index])))
 
 
+load = _operation(_lanes, None, types.intp)(_load)
+store = _operation(types.void, None, types.intp, _lanes)(_store)
+splat_at = _operation(_lanes, None, types.intp)(_splat_at)
 splat = _operation(_lanes, types.float32)(_splat)
 fma = _operation(_lanes, _lanes, _lanes, _lanes)(_fma)
 larger = _operation(_lanes, _lanes, _lanes)(_larger)
@@ -203,6 +206,41 @@ def exp(builder: Any, x: Any) -> Any:
         series = _fma(builder, series, r, _constant(1 / math.factorial(power)))
     exponent = builder.shl(builder.add(n, _constant(127, _INTS)), _constant(23, _INTS))
     return builder.fmul(series, builder.bitcast(exponent, _FLOATS))
+
+
+def _spaced(builder: Any, index: Any, step: Any) -> list[Any]:
+    return [builder.add(index, builder.mul(step, step.type(row))) for row in range(LANES)]
+
+
+def _rows(builder: Any, square: Any) -> list[Any]:
+    return list(cgutils.unpack_tuple(builder, square, LANES))
+
+
+@_operation(_square, None, types.intp, types.intp)
+def load_square(builder: Any, data: Any, index: Any, step: Any) -> Any:
+    """Row i is the eight values from index + i·step on."""
+    rows = [_load(builder, data, at) for at in _spaced(builder, index, step)]
+    return cgutils.pack_array(builder, rows)
+
+
+@_operation(types.void, None, types.intp, types.intp, _square)
+def store_square(builder: Any, data: Any, index: Any, step: Any, square: Any) -> None:
+    for at, row in zip(_spaced(builder, index, step), _rows(builder, square), strict=True):
+        _store(builder, data, at, row)
+
+
+@_operation(_square, None, types.intp, types.intp)
+def splat_each(builder: Any, data: Any, index: Any, step: Any) -> Any:
+    """Row i has the value at index + i·step in every lane."""
+    rows = [_splat_at(builder, data, at) for at in _spaced(builder, index, step)]
+    return cgutils.pack_array(builder, rows)
+
+
+@_operation(_square, _square, _lanes, _square)
+def fma_each(builder: Any, factors: Any, lanes: Any, sums: Any) -> Any:
+    """Row i is factors[i] · lanes + sums[i]."""
+    rows = zip(_rows(builder, factors), _rows(builder, sums), strict=True)
+    return cgutils.pack_array(builder, [_fma(builder, a, lanes, c) for a, c in rows])
 
 
 def _overload_arithmetic(symbol: Callable[[Any, Any], Any], instruction: str) -> None:

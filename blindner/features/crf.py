@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Ints, require
+from ..arrays import Doubles, Ints, require
 from ..crf.chain import Chain
 from ..crf.design import Weights
 from ..crf.native import trainer
+from ..errors import BlindnerError
 from ..settings.sections import CrfSettings
 from .columns import AnnotatedText
 from .encoder import Encoder
@@ -37,7 +38,11 @@ class Crf:
         groups: Sequence[Group],
         settings: CrfSettings,
         threads: int = 1,
+        sentence_weights: Doubles | None = None,
     ) -> Crf:
+        """A sentence of weight 2 counts as two copies of it would; each has 1 by default."""
+        if sentence_weights is not None and settings.trainer != "native":
+            raise BlindnerError("Weighted sentences need crf.trainer=native.")
         encoder = Encoder.fit(text, groups)
         penalties = {group.name: group.penalty for group in groups}
         variances = np.repeat(
@@ -45,7 +50,9 @@ class Crf:
         )
         problem = (encoder.design(text), gold, len(labels.tags), settings)
         if settings.trainer == "native":
-            return cls(encoder, labels, trainer.train(*problem, threads, variances))
+            return cls(
+                encoder, labels, trainer.train(*problem, threads, variances, sentence_weights)
+            )
         from ..crf import crfsuite
 
         return cls(encoder, labels, crfsuite.train(*problem, variances))

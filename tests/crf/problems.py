@@ -1,5 +1,6 @@
 """Random CRF problems, and slow, plain answers to them."""
 
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -67,3 +68,13 @@ def plain_loss(matrix, starts, gold, state, transitions, c2):
         loss += logsumexp(forward) - unary[np.arange(a, b), path].sum()
         loss -= transitions[path[:-1], path[1:]].sum()
     return loss
+
+
+def repeated_sentences(design, gold, copies):
+    """The problem with sentence i written out copies[i] times."""
+    sentences = [range(a, b) for a, b in pairwise(design.sentence_starts)]
+    written = [sentences[i] for i in np.repeat(np.arange(len(copies)), copies)]
+    order = [token for sentence in written for token in sentence]
+    starts, items = design.tokens
+    tokens = ragged([items[starts[t] : starts[t + 1]] for t in order])
+    return replace(design, tokens=tokens, sentence_starts=starts_of(map(len, written))), gold[order]

@@ -11,7 +11,7 @@ from blindner.crf.native.forward_backward import SAFE_RANGE
 from blindner.crf.native.objective import Objective
 from blindner.crf.native.team import Team
 from blindner.settings.sections import CrfSettings
-from tests.crf.problems import matrix_of, plain_loss, random_problem
+from tests.crf.problems import matrix_of, plain_loss, random_problem, repeated_sentences
 
 C2 = 0.3
 
@@ -148,3 +148,26 @@ def test_threads_change_no_bit(monkeypatch):
     for weights in others:
         assert weights.loss == alone.loss
         assert weights.state.tobytes() == alone.state.tobytes()
+
+
+@pytest.mark.parametrize("scale", [1, 40])
+def test_a_weighted_sentence_counts_as_its_copies_do(scale):
+    design, gold = random_problem(8, 5, [4, 1, 9, 6, 3] * 30)
+    copies = np.random.default_rng(0).integers(4, size=150)
+    penalties = np.full(design.attribute_count, C2)
+    weighted = Objective(design, gold, 5, penalties, C2, False, Team(1), copies.astype(float))
+    repeated = Objective(
+        *repeated_sentences(design, gold, copies), 5, penalties, C2, False, Team(1)
+    )
+    point = np.random.default_rng(0).normal(scale=scale, size=weighted.size).astype(np.float32)
+    ours, theirs = np.zeros((2, repeated.size), np.float32)
+    assert weighted.evaluate(point, ours) == pytest.approx(repeated.evaluate(point, theirs), 1e-5)
+    np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(weighted.scaling(), repeated.scaling(), rtol=1e-2)
+
+
+@pytest.mark.parametrize("weights", [[1.0], [1.0, -1.0], [1.0, np.nan]])
+def test_unusable_sentence_weights_are_refused(weights):
+    design, gold = random_problem(8, 3, [4, 2])
+    with pytest.raises(ValueError, match="sentence weights"):
+        trainer.train(design, gold, 3, CrfSettings(), sentence_weights=np.array(weights))

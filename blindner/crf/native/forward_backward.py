@@ -55,12 +55,14 @@ def scaled_blocks(
     factors: Floats,
     reverse: Floats,
     gold: Ints,
+    importance: Floats,
     residuals: Floats,
     losses: Doubles,
     pairs: Doubles,
 ) -> None:
     """Fill, for blocks `first` to `end`: P(label) less the gold indicator; the sum of
     log Z less the gold unary scores; and the expected transition counts over their `factors`.
+    In each, a token counts `importance` times.
 
     `factors` is exp(transitions) on any scale, padded with zeros; `reverse` is its transpose.
     """
@@ -77,18 +79,21 @@ def scaled_blocks(
     for block in range(first, end):
         a, b = blocks.starts[block], blocks.starts[block + 1]
         order, positions = blocks.order[a:b], blocks.positions[a:b]
+        counts = importance[a:b]
         sum_rows(row_starts[a : b + 1], rows, table, emit)
-        losses[block] = _exponentiate(emit, padding, gold[a:b], beta)
-        losses[block] += _forward(order, positions, factors, emit, alpha)
-        _backward(order, positions, reverse, emit, alpha, beta, partial, pairs[block])
-        for i in range(0, (b - a) * width, LANES):
-            store(residuals, a * width + i, load(alpha, i) * load(beta, i))
+        losses[block] = _exponentiate(emit, padding, gold[a:b], counts, beta)
+        losses[block] += _forward(order, positions, counts, factors, emit, alpha)
+        _backward(order, positions, counts, reverse, emit, alpha, beta, partial, pairs[block])
+        for t in range(b - a):
+            for i in range(t * width, (t + 1) * width, LANES):
+                chances = load(alpha, i) * load(beta, i)
+                store(residuals, a * width + i, chances * splat_at(counts, t))
         for t in range(a, b):
-            residuals[t, gold[t]] -= 1
+            residuals[t, gold[t]] -= importance[t]
 
 
 @inline
-def _exponentiate(emit: Floats, padding: Floats, gold: Ints, beta: Floats) -> float:
+def _exponentiate(emit: Floats, padding: Floats, gold: Ints, counts: Floats, beta: Floats) -> float:
     """Turn scores into exp(score - the token's best), and start beta at one."""
     width = emit.shape[1]
     loss = 0.0
@@ -97,7 +102,7 @@ def _exponentiate(emit: Floats, padding: Floats, gold: Ints, beta: Floats) -> fl
         for lanes in range(0, width, LANES):
             tops = larger(tops, load(emit, t * width + lanes) + load(padding, lanes))
         top = largest(tops)
-        loss += top - emit[t, gold[t]]
+        loss += counts[t] * (top - emit[t, gold[t]])
         for lanes in range(0, width, LANES):
             below = load(emit, t * width + lanes) + load(padding, lanes) - splat(top)
             store(emit, t * width + lanes, exp(larger(below, splat(_FLOOR))))
@@ -117,11 +122,13 @@ def _row_times(rows: Floats, t: int, matrix: Floats, lanes: int) -> Any:
 
 
 @inline
-def _forward(order: Ints, positions: Ints, factors: Floats, emit: Floats, alpha: Floats) -> float:
+def _forward(
+    order: Ints, positions: Ints, counts: Floats, factors: Floats, emit: Floats, alpha: Floats
+) -> float:
     # alpha[t, j] = emit[t, j] · Σ_i alpha[t-1, i] · factors[i, j] / scale[t]
     # The scales make each row sum to one, and multiply to Z. Each is folded into emit[t].
     width = len(factors)
-    log_product, product = 0.0, 1.0
+    log_product, product, count = 0.0, 1.0, counts[0]
     for t in order:
         sums = splat(0.0)
         for lanes in range(0, width, LANES):
@@ -135,16 +142,18 @@ def _forward(order: Ints, positions: Ints, factors: Floats, emit: Floats, alpha:
         for at in range(t * width, (t + 1) * width, LANES):
             store(alpha, at, load(alpha, at) * inverse)
             store(emit, at, load(emit, at) * inverse)
+        # One logarithm serves a run of tokens that count alike.
+        if counts[t] != count or not 1e-250 < product < 1e250:
+            log_product, product, count = log_product + count * math.log(product), 1.0, counts[t]
         product *= scale
-        if not 1e-250 < product < 1e250:
-            log_product, product = log_product + math.log(product), 1.0
-    return log_product + math.log(product)
+    return float(log_product + count * math.log(product))
 
 
 @inline
 def _backward(
     order: Ints,
     positions: Ints,
+    counts: Floats,
     reverse: Floats,
     emit: Floats,
     alpha: Floats,
@@ -162,6 +171,7 @@ def _backward(
             for lanes in range(0, width, LANES):
                 ahead = load(emit, t * width + lanes) * load(beta, t * width + lanes)
                 store(emit, t * width + lanes, ahead)
+                ahead = ahead * splat_at(counts, t)
                 for eight in range(0, width, LANES):
                     for i in range(LANES):
                         behind = splat_at(alpha, (t - 1) * width + eight + i)
@@ -177,7 +187,12 @@ def _backward(
 
 
 def in_logarithms(
-    unary: Doubles, transitions: Doubles, sentence_starts: Longs, gold: Ints, residuals: Floats
+    unary: Doubles,
+    transitions: Doubles,
+    sentence_starts: Longs,
+    gold: Ints,
+    importance: Floats,
+    residuals: Floats,
 ) -> tuple[float, Doubles]:
     """Fill the residuals for any weights; return log Z less the gold unary scores, and the
     expected transition counts."""
@@ -186,10 +201,14 @@ def in_logarithms(
     tokens = np.arange(len(gold))
     residuals[:, : len(transitions)] = np.exp(forward + backward)
     residuals[tokens, gold] -= 1
+    residuals *= importance[:, None]
     inner = np.flatnonzero(positions_in(sentence_starts))
     ahead = (unary + backward)[inner]
     pairs = [
-        np.exp(forward[inner - 1, i, None] + leaving + ahead).sum(axis=0)
+        (np.exp(forward[inner - 1, i, None] + leaving + ahead) * importance[inner, None]).sum(
+            axis=0
+        )
         for i, leaving in enumerate(transitions)
     ]
-    return float(log_partition.sum() - unary[tokens, gold].sum()), np.array(pairs)
+    every_path = (log_partition * importance[sentence_starts[:-1]]).sum()
+    return float(every_path - (unary[tokens, gold] * importance).sum()), np.array(pairs)

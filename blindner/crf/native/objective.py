@@ -1,7 +1,8 @@
-"""CRFsuite's L2 objective: Σ -log P(gold | sentence) + Σ penalty · w²."""
+"""CRFsuite's L2 objective: Σ sentence weight · -log P(gold | sentence) + Σ penalty · w²."""
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +11,8 @@ from ...arrays import Doubles, Floats, Ints, Longs
 from ...jit import kernel
 from ...simd import aligned_zeros, padded
 from ..design import Design
-from ..ragged import Holders, add_product, add_rows, sum_rows
+from ..ragged import Holders, add_rows, sum_rows
+from .dense import add_product, add_transposed_product
 from .forward_backward import SAFE_RANGE, Blocks, in_logarithms, scaled_blocks
 from .team import Team
 
@@ -38,9 +40,13 @@ class Objective:
         transition_penalty: float,
         all_pairs: bool,
         team: Team,
+        sentence_weights: Doubles | None = None,
     ) -> None:
         self._design, self._gold, self._labels, self._team = design, gold, label_count, team
         self._blocks = Blocks.of(design.sentence_starts)
+        self._importance = np.ones(len(gold), np.float32)
+        if sentence_weights is not None:
+            self._importance[:] = np.repeat(sentence_weights, np.diff(design.sentence_starts))
         attributes, rows, width = design.attribute_count, design.row_count, padded(label_count)
         self._table = aligned_zeros(rows, width)
         self._slopes = aligned_zeros(rows + len(gold), width)
@@ -51,13 +57,14 @@ class Objective:
             for first in range(0, len(gold), tile)
         ]
         self._users.append(Holders.of(design.bundles, 0, rows - attributes, attributes, attributes))
-        self._transposed = [np.ascontiguousarray(block.values.T) for block in design.dense]
         self._losses = np.zeros(len(self._blocks.starts) - 1)
         self._pairs = np.zeros((len(self._losses), label_count, label_count))
 
         inner = np.flatnonzero(self._blocks.positions)
         self._gold_pairs = np.zeros((label_count, label_count))
-        np.add.at(self._gold_pairs, (gold[inner - 1], gold[inner]), 1)
+        np.add.at(
+            self._gold_pairs, (gold[inner - 1], gold[inner]), self._importance[inner].astype(float)
+        )
         self._expected_pairs = self._gold_pairs
         self._cells = self._free_cells(all_pairs)
         self.size = len(self._cells) + label_count**2
@@ -66,8 +73,8 @@ class Objective:
         self._stretches = -(-len(self._cells) // _STRETCH)
 
     def _free_cells(self, all_pairs: bool) -> Longs:
-        self._residuals[np.arange(len(self._gold)), self._gold] = 1
-        self._flow_back(self._transposed)
+        self._residuals[np.arange(len(self._gold)), self._gold] = self._importance
+        self._flow_back()
         free = self._slopes[: self._design.attribute_count] > 0
         if all_pairs:
             free[:, : self._labels] = True
@@ -89,7 +96,7 @@ class Objective:
         passes = self._scaled if np.ptp(transitions) <= SAFE_RANGE else self._logarithmic
         loss, pairs = passes(transitions)
         self._expected_pairs = pairs
-        self._flow_back(self._transposed)
+        self._flow_back()
 
         cells, flat, costs = self._cells, self._slopes.ravel(), np.zeros(self._stretches)
         self._team.share(
@@ -107,8 +114,8 @@ class Objective:
         Attributes overlap so much that the diagonal alone overstates how stiff the common ones
         are, and takes a third more iterations.
         """
-        _to_variances(self._residuals.ravel())
-        self._flow_back([np.square(values) for values in self._transposed])
+        _to_variances(self._residuals, self._importance)
+        self._flow_back(squared=True)
         by_label = np.einsum("tl->l", self._residuals)[: self._labels]
         # By its gold count alone, an unused transition looks slack and is thrown out of range.
         counts = np.maximum(self._gold_pairs, self._expected_pairs) + 1
@@ -137,19 +144,22 @@ class Objective:
         for block in self._design.dense:
             self._multiply(block.values, self._table[block.attributes], bundles[block.bundles])
 
-    def _flow_back(self, transposed: list[Floats]) -> None:
+    def _flow_back(self, squared: bool = False) -> None:
         self._slopes[: self._design.row_count] = 0
         for holders in self._users:
             self._add(holders)
         bundles = self._slopes[self._design.attribute_count : self._design.row_count]
-        for block, values in zip(self._design.dense, transposed, strict=True):
-            self._multiply(values, bundles[block.bundles], self._slopes[block.attributes])
+        for block in self._design.dense:
+            tables = (bundles[block.bundles], self._slopes[block.attributes])
+            work = partial(add_transposed_product, block.values, squared, *tables)
+            self._team.share(work, block.values.shape[1])
 
     def _scaled(self, transitions: Doubles) -> tuple[float, Doubles]:
         labels, top = self._labels, transitions.max()
         factors = np.exp(transitions - top).astype(np.float32)
         wide = np.pad(factors, (0, self._table.shape[1] - labels))
-        inputs = (*self._design.tokens, self._table, wide, wide.T.copy(), self._gold)
+        scores = (*self._design.tokens, self._table, wide, wide.T.copy())
+        inputs = (*scores, self._gold, self._importance)
         outputs = (self._residuals, self._losses, self._pairs)
         self._team.share_by_cost(
             lambda a, b: scaled_blocks(self._blocks, a, b, *inputs, *outputs), self._blocks.starts
@@ -167,17 +177,20 @@ class Objective:
             cuts = starts[np.searchsorted(starts, first) : np.searchsorted(starts, end) + 1] - first
             residuals = self._residuals[first:end]
             unary = residuals[:, : self._labels].astype(np.float64)
-            found = in_logarithms(unary, transitions, cuts, self._gold[first:end], residuals)
+            tokens = (self._gold[first:end], self._importance[first:end])
+            found = in_logarithms(unary, transitions, cuts, *tokens, residuals)
             loss, pairs = loss + found[0], pairs + found[1]
         return loss, pairs
 
 
 @kernel
-def _to_variances(residuals: Floats) -> None:
-    # A residual is p or p - 1, and either gives p(1 - p).
-    for i in range(len(residuals)):
-        size = min(abs(residuals[i]), np.float32(1))
-        residuals[i] = size - size * size
+def _to_variances(residuals: Floats, importance: Floats) -> None:
+    # A residual is w·p or w·(p - 1), and either gives w·p(1 - p).
+    for t, weight in enumerate(importance):
+        inverse = np.float32(1) / weight if weight else weight
+        for label in range(residuals.shape[1]):
+            size = min(abs(residuals[t, label]), weight)
+            residuals[t, label] = size - size * min(size * inverse, np.float32(1))
 
 
 @kernel

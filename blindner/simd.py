@@ -186,6 +186,12 @@ def at_most(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<=", a, b), _constant(1.0), _constant(0.0))
 
 
+@_operation(_lanes, _lanes, _lanes, _lanes, _lanes)
+def where_equal(builder: Any, a: Any, b: Any, chosen: Any, otherwise: Any) -> Any:
+    """`chosen` in the lanes where a == b."""
+    return builder.select(builder.fcmp_ordered("==", a, b), chosen, otherwise)
+
+
 @_operation(types.intp, _lanes, _lanes)
 def count_at_most(builder: Any, a: Any, b: Any) -> Any:
     bits = builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(LANES))

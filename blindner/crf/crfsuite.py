@@ -1,4 +1,4 @@
-"""Training by sklearn-crfsuite: the reference, and the way to L1 and the online algorithms."""
+"""Training by sklearn-crfsuite: the reference, and the way to the online algorithms."""
 
 from __future__ import annotations
 

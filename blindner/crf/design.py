@@ -4,19 +4,26 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ..arrays import Doubles, Floats, Longs, require
 from ..simd import padded
-from .ragged import Ragged, add_product, sum_rows
+from .dense import add_product
+from .ragged import Ragged, sum_rows
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 class Dense(NamedTuple):
-    """Real-valued attributes: values[i, k] is attribute `attribute + k` of bundle `bundle + i`."""
+    """Real-valued attributes: values[i, k] is attribute `attribute + k` of bundle `bundle + i`.
 
-    values: Floats
+    Where most values are zero, they may come as a sparse array of scipy's.
+    """
+
+    values: Floats | csr_array
     attribute: int
     bundle: int
 
@@ -74,7 +81,10 @@ class Weights:
         require(attributes == len(self.state), "number of attributes")
         bundles = _sums(design.bundles, self._padded)
         for block in design.dense:
-            add_product(block.values, self._padded[block.attributes], bundles[block.bundles])
+            if isinstance(block.values, np.ndarray):
+                add_product(block.values, self._padded[block.attributes], bundles[block.bundles])
+            else:
+                bundles[block.bundles] += block.values @ self._padded[block.attributes]
         direct, bundled = design.tokens.split(attributes)
         scores = _sums(direct, self._padded) + _sums(bundled, bundles)
         return scores[:, : self.state.shape[1]].astype(np.float64)

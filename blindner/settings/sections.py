@@ -68,7 +68,7 @@ class CrfSettings(Section, frozen=True):
         Literal["lbfgs", "l2sgd", "ap", "pa", "arow"],
         _help("The optimiser. All but lbfgs need the crfsuite trainer, and take no seed."),
     ] = "lbfgs"
-    c1: Annotated[_Penalty, _help("The L1 penalty. It needs the crfsuite trainer.")] = 0.0
+    c1: Annotated[_Penalty, _help("The L1 penalty, on CRFsuite's scale.")] = 0.0
     c2: Annotated[_Penalty, _help("The L2 penalty, on CRFsuite's scale.")] = 0.1
     max_iterations: Annotated[_Count, _help("The most passes over the training text.")] = 1000
     tolerance: Annotated[
@@ -82,10 +82,14 @@ class CrfSettings(Section, frozen=True):
     ] = "seen"
 
     def __post_init__(self) -> None:
-        if self.trainer == "native" and (self.c1 or self.algorithm != "lbfgs"):
-            raise ValueError("crf.c1 and crf.algorithm need crf.trainer=crfsuite")
+        if self.trainer == "native" and self.algorithm != "lbfgs":
+            raise ValueError("crf.algorithm needs crf.trainer=crfsuite")
         if self.c1 and self.algorithm != "lbfgs":
             raise ValueError("crf.c1 needs crf.algorithm=lbfgs")
+        if self.algorithm == "l2sgd" and not self.c2:
+            raise ValueError(
+                "crf.algorithm=l2sgd takes its step size from crf.c2, so needs one above 0"
+            )
 
 
 class LdaSettings(Section, frozen=True):

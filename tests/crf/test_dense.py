@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from blindner.crf.native.dense import add_product, add_transposed_product
+from blindner.crf.dense import add_product, add_transposed_product
 
 SHAPES = [(1, 1, 8), (8, 8, 8), (37, 21, 8), (50, 43, 24)]
 

@@ -10,7 +10,9 @@ from blindner.crf.native import trainer
 from blindner.crf.native.forward_backward import SAFE_RANGE
 from blindner.crf.native.objective import Objective
 from blindner.crf.native.team import Team
-from blindner.settings.sections import CrfSettings
+from blindner.errors import BlindnerError
+from blindner.settings.access import changed
+from blindner.settings.sections import CrfSettings, Settings
 from tests.crf.problems import matrix_of, plain_loss, random_problem, repeated_sentences
 
 C2 = 0.3
@@ -131,13 +133,30 @@ def test_extracted_weights_decode_as_crfsuites_own_tagger_does(changes):
         assert list(map(int, model.predict_single(sentence))) == path[a:b].tolist()
 
 
-def test_l1_zeroes_weights():
+@pytest.mark.parametrize("side", [trainer, crfsuite])
+def test_l1_zeroes_weights(side):
     design, gold = random_problem(6, 5, [6] * 50)
     used = [
-        np.count_nonzero(crfsuite.train(design, gold, 5, CrfSettings("crfsuite", c1=c1)).state)
-        for c1 in (0, 3)
+        np.count_nonzero(side.train(design, gold, 5, CrfSettings(c1=c1)).state) for c1 in (0, 3)
     ]
     assert used[1] < used[0] / 2
+
+
+@pytest.mark.parametrize(("c1", "c2"), [(0.1, 0.1), (2, 0.1), (1, 0)])
+@pytest.mark.parametrize("spread", [0, 0.8])
+def test_both_trainers_reach_the_same_weights_under_l1(c1, c2, spread):
+    design, gold = random_problem(3, 5, [1, 4, 9, 6] * 40)
+    variances = np.random.default_rng(0).uniform(1 - spread, 1 + spread, design.attribute_count)
+    settings = CrfSettings(c1=c1, c2=c2, pairs="all", tolerance=1e-8)
+    ours = trainer.train(design, gold, 5, settings, variances=variances)
+    theirs = crfsuite.train(design, gold, 5, settings, variances=variances)
+    assert ours.loss == pytest.approx(theirs.loss, rel=1e-5)
+    np.testing.assert_allclose(ours.state, theirs.state, atol=0.03)
+
+
+def test_l2sgd_without_a_penalty_is_refused():
+    with pytest.raises(BlindnerError, match=r"crf\.c2"):
+        changed(Settings(), {"crf.trainer": "crfsuite", "crf.algorithm": "l2sgd", "crf.c2": 0})
 
 
 def test_threads_change_no_bit(monkeypatch):

@@ -2,7 +2,8 @@
 
 Attributes that occur on exactly the same tokens act only through the sum s of their weights.
 Under the penalty Σ w_i² / v_i, the best split is w_i = s · v_i / Σv, which costs s² / Σv.
-So one attribute with the summed variance stands for them all.
+So one attribute with the summed variance stands for them all. Twins of equal variance share
+s equally under an L1 penalty too, which is then the same on s as on each.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Doubles, Floats, Ints, Longs, starts_of
+from ...arrays import Bools, Doubles, Floats, Ints, Longs, starts_of
 from ...jit import kernel
 from ..design import Dense, Design
 from ..ragged import Ragged
@@ -21,6 +22,7 @@ from ..ragged import Ragged
 class Merged(NamedTuple):
     design: Design
     variances: Doubles
+    kept: Bools
     merged_into: Ints
     shares: Floats
 
@@ -29,8 +31,9 @@ class Merged(NamedTuple):
         return state[self.merged_into] * self.shares[:, None]
 
 
-def merge_twins(design: Design, variances: Doubles) -> Merged:
-    signatures = _signatures(design)
+def merge_twins(design: Design, variances: Doubles, kinds: NDArray[np.uint64]) -> Merged:
+    """Attributes of different `kinds` stay apart."""
+    signatures = _signatures(design) + kinds
     _, first, group = np.unique(signatures, return_index=True, return_inverse=True)
     kept = np.zeros(design.attribute_count, bool)
     kept[first] = True
@@ -38,7 +41,7 @@ def merge_twins(design: Design, variances: Doubles) -> Merged:
     merged_into = numbers[first][group]
     summed = np.bincount(merged_into, variances, len(first)).astype(np.float64)
     shares = (variances / summed[merged_into]).astype(np.float32)
-    return Merged(_renumbered(design, numbers, len(first)), summed, merged_into, shares)
+    return Merged(_renumbered(design, numbers, len(first)), summed, kept, merged_into, shares)
 
 
 def _signatures(design: Design) -> NDArray[np.uint64]:

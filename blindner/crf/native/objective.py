@@ -1,18 +1,19 @@
-"""CRFsuite's L2 objective: Σ sentence weight · -log P(gold | sentence) + Σ penalty · w²."""
+"""CRFsuite's objective less its L1 term: Σ weight · -log P(gold | sentence) + Σ penalty · w²."""
 
 from __future__ import annotations
 
 from functools import partial
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Doubles, Floats, Ints, Longs
+from ...arrays import Bools, Doubles, Floats, Ints, Longs
 from ...jit import kernel
 from ...simd import aligned_zeros, padded
+from ..dense import add_product, add_transposed_product
 from ..design import Design
 from ..ragged import Holders, add_rows, sum_rows
-from .dense import add_product, add_transposed_product
 from .forward_backward import SAFE_RANGE, Blocks, in_logarithms, scaled_blocks
 from .team import Team
 
@@ -24,8 +25,16 @@ _TILE_VALUES = 2**21
 _LEAST_CURVATURE = 1e-3
 
 
+class Pairs(NamedTuple):
+    """What has a weight, of attributes × labels and of previous label × label."""
+
+    state: Bools
+    transitions: Bools
+
+
 class Objective:
     """The parameters are the free (attribute, label) cells, then every transition.
+    `pairs` says which are free; True is all of them, and False the cells seen in the gold.
 
     Scores flow down the rows of `table`, from attributes through bundles to tokens.
     Derivatives flow back up the rows of `slopes`, which has the tokens' rows too.
@@ -38,7 +47,7 @@ class Objective:
         label_count: int,
         penalties: Doubles,
         transition_penalty: float,
-        all_pairs: bool,
+        pairs: Pairs | bool,
         team: Team,
         sentence_weights: Doubles | None = None,
     ) -> None:
@@ -66,21 +75,27 @@ class Objective:
             self._gold_pairs, (gold[inner - 1], gold[inner]), self._importance[inner].astype(float)
         )
         self._expected_pairs = self._gold_pairs
-        self._cells = self._free_cells(all_pairs)
+        if not isinstance(pairs, Pairs):
+            pairs = Pairs(self._free_cells(pairs), np.ones((label_count, label_count), bool))
+        self._cells = np.flatnonzero(np.pad(pairs.state, ((0, 0), (0, width - label_count))))
+        self._free_transitions = pairs.transitions
         self.size = len(self._cells) + label_count**2
-        self._penalties = np.full(self.size, transition_penalty, np.float32)
-        self._penalties[: len(self._cells)] = penalties[self._cells // width]
+        self._penalties = self.by_parameter(penalties, transition_penalty)
         self._stretches = -(-len(self._cells) // _STRETCH)
 
-    def _free_cells(self, all_pairs: bool) -> Longs:
+    def _free_cells(self, all_pairs: bool) -> Bools:
         self._residuals[np.arange(len(self._gold)), self._gold] = self._importance
         self._flow_back()
-        free = self._slopes[: self._design.attribute_count] > 0
-        if all_pairs:
-            free[:, : self._labels] = True
+        free = (self._slopes[: self._design.attribute_count, : self._labels] > 0) | all_pairs
         for block in self._design.dense:
-            free[block.attributes, : self._labels] = True
-        return np.flatnonzero(free)
+            free[block.attributes] = True
+        return free
+
+    def by_parameter(self, of_attributes: Doubles, of_transitions: float) -> Floats:
+        """For each parameter, its attribute's value or the transitions'."""
+        values = np.full(self.size, of_transitions, np.float32)
+        values[: len(self._cells)] = of_attributes[self._cells // self._table.shape[1]]
+        return values
 
     def weights(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The state weights, as a view that the next call overwrites, and the transitions."""
@@ -104,7 +119,8 @@ class Objective:
             self._stretches,
         )
         pull = self._penalties[-1] * transitions
-        gradient[len(cells) : self.size] = (pairs - self._gold_pairs + 2 * pull).ravel()
+        slopes = (pairs - self._gold_pairs + 2 * pull) * self._free_transitions
+        gradient[len(cells) : self.size] = slopes.ravel()
         return float(loss + costs.sum() + ((pull - self._gold_pairs) * transitions).sum())
 
     def scaling(self) -> Floats:
@@ -135,8 +151,17 @@ class Objective:
             lambda a, b: add_rows(rows[a:b], starts[a : b + 1], items, self._slopes), starts
         )
 
-    def _multiply(self, values: Floats, table: Floats, out: Floats) -> None:
-        self._team.share(lambda a, b: add_product(values[a:b], table, out[a:b]), len(values))
+    def _multiply(self, values: Any, table: Floats, out: Floats) -> None:
+        if isinstance(values, np.ndarray):
+            self._team.share(lambda a, b: add_product(values[a:b], table, out[a:b]), len(values))
+        else:
+            out += values @ table
+
+    def _multiply_back(self, values: Any, squared: bool, table: Floats, out: Floats) -> None:
+        if isinstance(values, np.ndarray):
+            self._team.share(partial(add_transposed_product, values, squared, table, out), len(out))
+        else:
+            out += (values * values if squared else values).T @ table
 
     def _score_bundles(self) -> None:
         bundles = self._table[self._design.attribute_count :]
@@ -151,8 +176,7 @@ class Objective:
         bundles = self._slopes[self._design.attribute_count : self._design.row_count]
         for block in self._design.dense:
             tables = (bundles[block.bundles], self._slopes[block.attributes])
-            work = partial(add_transposed_product, block.values, squared, *tables)
-            self._team.share(work, block.values.shape[1])
+            self._multiply_back(block.values, squared, *tables)
 
     def _scaled(self, transitions: Doubles) -> tuple[float, Doubles]:
         labels, top = self._labels, transitions.max()

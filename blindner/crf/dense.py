@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...arrays import Floats
-from ...jit import kernel
-from ...simd import (
+from ..arrays import Floats
+from ..jit import kernel
+from ..simd import (
     LANES,
     fma,
     fma_each,

@@ -108,7 +108,8 @@ def _random(count: int) -> Words:
 
 def _scrambled(values: Floats) -> Words:
     bits = values.view(np.uint32).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return bits ^ (bits >> np.uint64(32))
+    bits ^= bits >> np.uint64(32)
+    return bits
 
 
 def _digests(starts: Longs, items: Ints, groups: Ints, count: int) -> Words:

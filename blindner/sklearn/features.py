@@ -60,13 +60,13 @@ class Features(NamedTuple):
 
 
 class Names(NamedTuple):
-    """The attributes met so far, `count[0]` of them, in a hash table with room for more.
+    """The attributes met so far, `used[0]` of them, in a hash table with room for more.
 
     Name i lies in words[starts[i]:starts[i + 1]], padded with one NUL or more. Names of one
     family share their key, as `suffix:ing` and `suffix:ed` do. A slot is a hash and a number.
     """
 
-    count: Longs
+    used: Longs
     words: Words
     starts: Longs
     families: Words
@@ -90,7 +90,7 @@ class Names(NamedTuple):
         return larger
 
     def spelt(self, attributes: Longs) -> list[bytes]:
-        text = self.words[: self.starts[self.count[0]]].tobytes()
+        text = self.words[: self.starts[self.used[0]]].tobytes()
         return [text[at : text.index(0, at)] for at in (8 * self.starts[attributes]).tolist()]
 
 
@@ -104,7 +104,8 @@ class Reader:
 
     def read(self, examples: Iterable[tuple[Any, Any]]) -> tuple[Features, Ints]:
         """The features and the gold labels. No sentence is held once the next is taken."""
-        packed, parts, lengths, gold = bytearray(), [], [], []
+        packed, parts, lengths = bytearray(), [], []
+        gold: list[Any] = []
         for number, (sentence, labels) in enumerate(examples):
             if isinstance(sentence, pycrfsuite.ItemSequence):
                 sentence = sentence.items()
@@ -206,7 +207,7 @@ def _unpack(  # noqa: C901  (its steps share too many arrays to be split at no c
     data_words: Words,
     name: NDArray[np.uint8],
     name_words: Words,
-    count: Longs,
+    used: Longs,
     words: Words,
     starts: Longs,
     families: Words,
@@ -229,7 +230,7 @@ def _unpack(  # noqa: C901  (its steps share too many arrays to be split at no c
     def number_of(length: int, key_length: int) -> int:
         # As in CRFsuite, a name ends at its first NUL.
         name_words[np.uint64(length)] = 0
-        digest, first, taken, ended = np.uint64(0), starts[count[0]], 0, False
+        digest, first, taken, ended = np.uint64(0), starts[used[0]], 0, False
         while not ended:
             word = name_words[np.uint64(8 * taken)]
             nuls = (word - ones) & ~word & (ones << np.uint64(7))
@@ -243,13 +244,13 @@ def _unpack(  # noqa: C901  (its steps share too many arrays to be split at no c
         while slots[slot, 0] != digest and slots[slot, 0]:
             slot = (slot + one) & last_slot
         if not slots[slot, 0]:
-            slots[slot, 0], slots[slot, 1] = digest, count[0]
+            slots[slot, 0], slots[slot, 1] = digest, used[0]
             for i in range(key_length):
                 if name[i] == ord("="):
                     break
-                families[count[0]] = _mixed(families[count[0]], np.uint64(name[i]))
-            count[0] += 1
-            starts[count[0]] = first + taken
+                families[used[0]] = _mixed(families[used[0]], np.uint64(name[i]))
+            used[0] += 1
+            starts[used[0]] = first + taken
         return int(np.int64(slots[slot, 1]))
 
     # The containers around the present one: (kind, items left, length of their name so far).
@@ -284,7 +285,7 @@ def _unpack(  # noqa: C901  (its steps share too many arrays to be split at no c
                         value = np.float32(real if kind == _REAL else number)
                         if kind == _OTHER or not np.isfinite(value):
                             return _BAD_VALUE, length
-                if count[0] == len(families) or starts[count[0]] + length // 8 >= len(words):
+                if used[0] == len(families) or starts[used[0]] + length // 8 >= len(words):
                     return _NO_ROOM, 0
                 attributes[entries], values[entries] = number_of(length, key_length), value
                 entries += 1

@@ -37,7 +37,7 @@ def fit_model(
     if not len(gold):
         raise ValueError("There are no tokens to train on.")
     dev_features, dev_gold = reader.read(dev)
-    labels, families = list(reader.labels), reader.names.families[: reader.names.count[0]]
+    labels, families = list(reader.labels), reader.names.families[: reader.names.used[0]]
     pairs = _pairs(features, gold, len(families), len(labels), parameters)
     design, attributes = factored(features, families)
     del features

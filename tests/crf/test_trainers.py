@@ -147,7 +147,7 @@ def test_l1_zeroes_weights(side):
 def test_both_trainers_reach_the_same_weights_under_l1(c1, c2, spread):
     design, gold = random_problem(3, 5, [1, 4, 9, 6] * 40)
     variances = np.random.default_rng(0).uniform(1 - spread, 1 + spread, design.attribute_count)
-    settings = CrfSettings(c1=c1, c2=c2, pairs="all", tolerance=1e-8)
+    settings = CrfSettings(c1=c1, c2=c2, pairs="all", tolerance=1e-9, max_iterations=10_000)
     ours = trainer.train(design, gold, 5, settings, variances=variances)
     theirs = crfsuite.train(design, gold, 5, settings, variances=variances)
     assert ours.loss == pytest.approx(theirs.loss, rel=1e-5)

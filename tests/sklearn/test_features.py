@@ -70,7 +70,7 @@ def test_the_factored_design_scores_as_the_flat_lists_do(monkeypatch, form):
     reader = Reader()
     features, _ = reader.read(zip(*sentences(form), strict=True))
     (starts, items), values, _ = features
-    count = reader.names.count[0]
+    count = reader.names.used[0]
     design, attributes = factored(features, reader.names.families[:count])
     state = np.random.default_rng(0).normal(size=(count, 3)).astype(np.float32)
     expected = np.add.reduceat(state[items] * values[:, None], starts[:-1])

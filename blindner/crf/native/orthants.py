@@ -35,7 +35,8 @@ class Orthants(Smooth):
     """`penalties` has each parameter's c."""
 
     def __init__(self, penalties: Floats) -> None:
-        self._penalties, self._steepest, self._diagonal = zero_vectors(3, len(penalties))
+        vectors: list[Floats] = list(zero_vectors(3, len(penalties)))
+        self._penalties, self._steepest, self._diagonal = vectors
         self._penalties[: len(penalties)] = penalties
 
     def steepest(self, point: Floats, gradient: Floats) -> Floats:

@@ -149,6 +149,11 @@ fma = _operation(_lanes, _lanes, _lanes, _lanes)(_fma)
 larger = _operation(_lanes, _lanes, _lanes)(_larger)
 
 
+@_operation(_lanes, _lanes, _lanes)
+def smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
 @_operation(types.float32, _lanes)
 def total(builder: Any, lanes: Any) -> Any:
     return builder.extract_element(_fold(builder, lanes, builder.fadd), _I32(0))
@@ -220,6 +225,11 @@ def _spaced(builder: Any, index: Any, step: Any) -> list[Any]:
 
 def _rows(builder: Any, square: Any) -> list[Any]:
     return list(cgutils.unpack_tuple(builder, square, LANES))
+
+
+@_operation(_square, types.float32)
+def splat_square(builder: Any, value: Any) -> Any:
+    return cgutils.pack_array(builder, [_splat(builder, value)] * LANES)
 
 
 @_operation(_square, None, types.intp, types.intp)

@@ -12,8 +12,7 @@ from ..jit import kernel
 from ..simd import LANES, fma, load, prefetch, splat, splat_at, store
 
 # How many entries ahead a row is asked for: about one trip to memory.
-_LOOKAHEAD = 48
-_CACHED_VALUES = 2**22
+_LOOKAHEAD = 128
 
 
 class Ragged(NamedTuple):
@@ -115,20 +114,19 @@ def _transpose(starts: Longs, items: Ints, size: int) -> tuple[Longs, Ints]:
 def sum_rows(starts: Longs, items: Ints, table: Floats, out: Floats) -> None:
     """out[i] = Σ table[item] over list i. `starts` may be a slice of a Ragged's."""
     width, one = table.shape[1], np.uint64(1)
-    # Prefetching only slows the loop while the table fits in cache.
-    prefetch_until = len(items) - _LOOKAHEAD - 1 if table.size > _CACHED_VALUES else 0
     for i in range(len(starts) - 1):
-        if starts[i + 1] < prefetch_until and starts[i + 1] - starts[i] < _LOOKAHEAD:
-            for j in range(starts[i] + _LOOKAHEAD, starts[i + 1] + _LOOKAHEAD):
-                prefetch(table, items[np.uint64(j)] * width)
         for lanes in range(0, width, LANES):
             even, odd = splat(0.0), splat(0.0)
             at, end = np.uint64(starts[i]), np.uint64(starts[i + 1])
+            ahead = np.uint64(_LOOKAHEAD if starts[i + 1] + _LOOKAHEAD < len(items) else 0)
             while at + one < end:
+                prefetch(table, items[at + ahead] * width + lanes)
+                prefetch(table, items[at + ahead + one] * width + lanes)
                 even = even + load(table, items[at] * width + lanes)
                 odd = odd + load(table, items[at + one] * width + lanes)
                 at += one + one
             if at < end:
+                prefetch(table, items[at + ahead] * width + lanes)
                 even = even + load(table, items[at] * width + lanes)
             store(out, i * width + lanes, even + odd)
 

@@ -9,7 +9,22 @@ import numpy as np
 
 from ...arrays import Doubles, Floats, Ints, Longs, positions_in, run_of
 from ...jit import inline, kernel
-from ...simd import LANES, exp, fma, larger, largest, load, splat, splat_at, store, total
+from ...simd import (
+    LANES,
+    exp,
+    fma,
+    fma_each,
+    larger,
+    largest,
+    load,
+    splat,
+    splat_at,
+    splat_each,
+    splat_square,
+    store,
+    store_square,
+    total,
+)
 from ..chain import log_messages
 from ..ragged import sum_rows
 
@@ -28,12 +43,14 @@ class Blocks(NamedTuple):
     """Fixed runs of sentences, whose sums are added in one order whatever the threads.
 
     `order` lists each block's tokens by their position in the sentence. Neighbours in that list
-    do not wait for each other, so the processor overlaps their steps.
+    do not wait for each other, so the processor overlaps their steps. It opens with the first
+    token of each of the block's `sentences`.
     """
 
     starts: Longs
     positions: Ints
     order: Ints
+    sentences: Longs
 
     @classmethod
     def of(cls, sentence_starts: Longs) -> Blocks:
@@ -41,7 +58,8 @@ class Blocks(NamedTuple):
         starts = np.unique(np.append(sentence_starts[marks], sentence_starts[-1]))
         positions, block = positions_in(sentence_starts), run_of(starts)
         order = np.lexsort((positions, block)) - starts[block]
-        return cls(starts, positions, order.astype(np.int32))
+        sentences = np.bincount(block[positions == 0], minlength=len(starts) - 1)
+        return cls(starts, positions, order.astype(np.int32), sentences)
 
 
 @kernel
@@ -59,61 +77,70 @@ def scaled_blocks(
     residuals: Floats,
     losses: Doubles,
     pairs: Doubles,
+    eights: tuple[int, ...],
 ) -> None:
     """Fill, for blocks `first` to `end`: P(label) less the gold indicator; the sum of
     log Z less the gold unary scores; and the expected transition counts over their `factors`.
     In each, a token counts `importance` times.
 
     `factors` is exp(transitions) on any scale, padded with zeros; `reverse` is its transpose.
+    `eights` has an item for each eight of their columns. A tuple's length is part of its type,
+    so the kernel is compiled for that width, and loses its innermost loops.
     """
-    labels, width = pairs.shape[1], len(factors)
+    labels, width = pairs.shape[1], LANES * len(eights)
     longest = 0
     for block in range(first, end):
         longest = max(longest, blocks.starts[block + 1] - blocks.starts[block])
     emit = np.empty((longest, width), np.float32)
     alpha = np.empty((longest, width), np.float32)
     beta = np.empty((longest, width), np.float32)
-    partial = np.zeros((width, width), np.float32)
-    padding = np.zeros(width, np.float32)
+    scales = np.empty(longest, np.float32)
+    padding, partial = np.zeros(width, np.float32), np.empty((LANES, LANES), np.float32)
     padding[labels:] = -np.inf
     for block in range(first, end):
         a, b = blocks.starts[block], blocks.starts[block + 1]
-        order, positions = blocks.order[a:b], blocks.positions[a:b]
-        counts = importance[a:b]
+        order, counts, tags = blocks.order[a:b], importance[a:b], gold[a:b]
+        sentences = blocks.sentences[block]
         sum_rows(row_starts[a : b + 1], rows, table, emit)
-        losses[block] = _exponentiate(emit, padding, gold[a:b], counts, beta)
-        losses[block] += _forward(order, positions, counts, factors, emit, alpha)
-        _backward(order, positions, counts, reverse, emit, alpha, beta, partial, pairs[block])
+        losses[block] = _exponentiate(width, emit, padding, tags, counts, beta)
+        _forward(width, order, sentences, factors, emit, alpha, scales)
+        losses[block] += _log_product(order, scales, counts)
+        _backward(width, order, sentences, reverse, emit, beta)
+        _count_pairs(width, order, sentences, counts, alpha, emit, partial, pairs[block])
         for t in range(b - a):
-            for i in range(t * width, (t + 1) * width, LANES):
+            for i in range(t * width, t * width + width, LANES):
                 chances = load(alpha, i) * load(beta, i)
                 store(residuals, a * width + i, chances * splat_at(counts, t))
-        for t in range(a, b):
-            residuals[t, gold[t]] -= importance[t]
+        for t in range(b - a):
+            residuals[np.uint64(a + t), np.uint64(tags[t])] -= counts[t]
 
 
 @inline
-def _exponentiate(emit: Floats, padding: Floats, gold: Ints, counts: Floats, beta: Floats) -> float:
+def _exponentiate(
+    width: int, emit: Floats, padding: Floats, gold: Ints, counts: Floats, beta: Floats
+) -> float:
     """Turn scores into exp(score - the token's best), and start beta at one."""
-    width = emit.shape[1]
     loss = 0.0
     for t in range(len(gold)):
         tops = splat(-np.inf)
         for lanes in range(0, width, LANES):
             tops = larger(tops, load(emit, t * width + lanes) + load(padding, lanes))
         top = largest(tops)
-        loss += counts[t] * (top - emit[t, gold[t]])
+        loss += counts[t] * (top - emit[t, np.uint64(gold[t])])
         for lanes in range(0, width, LANES):
             below = load(emit, t * width + lanes) + load(padding, lanes) - splat(top)
-            store(emit, t * width + lanes, exp(larger(below, splat(_FLOOR))))
-            store(beta, t * width + lanes, splat(1.0))
+            store(emit, t * width + lanes, larger(below, splat(_FLOOR)))
+    # Short loops keep more tokens in flight than one long one would.
+    for at in range(0, len(gold) * width, LANES):
+        store(emit, at, exp(load(emit, at)))
+        store(beta, at, splat(1.0))
     return loss
 
 
 @inline
-def _row_times(rows: Floats, t: int, matrix: Floats, lanes: int) -> Any:
+def _row_times(width: int, rows: Floats, t: int, matrix: Floats, lanes: int) -> Any:
     """Eight entries, from `lanes` on, of rows[t] @ matrix."""
-    width, result = len(matrix), splat(0.0)
+    result = splat(0.0)
     for eight in range(0, width, LANES):
         for i in range(LANES):
             entries = load(matrix, (eight + i) * width + lanes)
@@ -123,67 +150,86 @@ def _row_times(rows: Floats, t: int, matrix: Floats, lanes: int) -> Any:
 
 @inline
 def _forward(
-    order: Ints, positions: Ints, counts: Floats, factors: Floats, emit: Floats, alpha: Floats
-) -> float:
+    width: int,
+    order: Ints,
+    sentences: int,
+    factors: Floats,
+    emit: Floats,
+    alpha: Floats,
+    scales: Floats,
+) -> None:
     # alpha[t, j] = emit[t, j] · Σ_i alpha[t-1, i] · factors[i, j] / scale[t]
     # The scales make each row sum to one, and multiply to Z. Each is folded into emit[t].
-    width = len(factors)
-    log_product, product, count = 0.0, 1.0, counts[0]
-    for t in order:
+    for step, t in enumerate(order):
         sums = splat(0.0)
         for lanes in range(0, width, LANES):
             row = load(emit, t * width + lanes)
-            if positions[t] > 0:
-                row = row * _row_times(alpha, t - 1, factors, lanes)
+            if step >= sentences:
+                row = row * _row_times(width, alpha, t - 1, factors, lanes)
             store(alpha, t * width + lanes, row)
             sums = sums + row
-        scale = total(sums)
+        scales[step] = scale = total(sums)
         inverse = splat(np.float32(1) / scale)
-        for at in range(t * width, (t + 1) * width, LANES):
+        for lanes in range(0, width, LANES):
+            at = t * width + lanes
             store(alpha, at, load(alpha, at) * inverse)
             store(emit, at, load(emit, at) * inverse)
-        # One logarithm serves a run of tokens that count alike.
-        if counts[t] != count or not 1e-250 < product < 1e250:
-            log_product, product, count = log_product + count * math.log(product), 1.0, counts[t]
-        product *= scale
-    return float(log_product + count * math.log(product))
+
+
+@inline
+def _log_product(order: Ints, scales: Floats, counts: Floats) -> float:
+    """Σ count · log scale. One logarithm serves a run of tokens that count alike."""
+    logs, product, count = 0.0, 1.0, counts[0]
+    for step, t in enumerate(order):
+        if counts[np.uint64(t)] != count or not 1e-250 < product < 1e250:
+            logs, product, count = logs + count * math.log(product), 1.0, counts[np.uint64(t)]
+        product *= scales[step]
+    return float(logs + count * math.log(product))
 
 
 @inline
 def _backward(
+    width: int, order: Ints, sentences: int, reverse: Floats, emit: Floats, beta: Floats
+) -> None:
+    # beta[t-1, i] = Σ_j factors[i, j] · emit[t, j] · beta[t, j], and emit[t] takes in beta[t].
+    for step in range(len(order) - 1, sentences - 1, -1):
+        t = order[np.uint64(step)]
+        for lanes in range(0, width, LANES):
+            at = t * width + lanes
+            store(emit, at, load(emit, at) * load(beta, at))
+        for lanes in range(0, width, LANES):
+            store(beta, (t - 1) * width + lanes, _row_times(width, emit, t, reverse, lanes))
+
+
+@inline
+def _count_pairs(
+    width: int,
     order: Ints,
-    positions: Ints,
+    sentences: int,
     counts: Floats,
-    reverse: Floats,
-    emit: Floats,
     alpha: Floats,
-    beta: Floats,
+    ahead: Floats,
     partial: Floats,
     pairs: Doubles,
 ) -> None:
-    # beta[t-1, i] = Σ_j factors[i, j] · emit[t, j] · beta[t, j]
-    # pairs[i, j]  = Σ_t alpha[t-1, i] · emit[t, j] · beta[t, j]
-    labels, width = len(pairs), len(reverse)
+    # pairs[i, j] = Σ_t count[t] · alpha[t-1, i] · ahead[t, j], eight by eight at a time.
+    labels = len(pairs)
     pairs[:] = 0.0
-    for step in range(len(order) - 1, -1, -1):
-        t = order[step]
-        if positions[t] > 0:
+    for low in range((len(order) - 1) // _FLUSH_EVERY * _FLUSH_EVERY, -1, -_FLUSH_EVERY):
+        high = min(low + _FLUSH_EVERY, len(order))
+        for eight in range(0, width, LANES):
             for lanes in range(0, width, LANES):
-                ahead = load(emit, t * width + lanes) * load(beta, t * width + lanes)
-                store(emit, t * width + lanes, ahead)
-                ahead = ahead * splat_at(counts, t)
-                for eight in range(0, width, LANES):
-                    for i in range(LANES):
-                        behind = splat_at(alpha, (t - 1) * width + eight + i)
-                        at = (eight + i) * width + lanes
-                        store(partial, at, fma(behind, ahead, load(partial, at)))
-            for lanes in range(0, width, LANES):
-                store(beta, (t - 1) * width + lanes, _row_times(emit, t, reverse, lanes))
-        if step % _FLUSH_EVERY == 0:
-            for i in range(labels):
-                for j in range(labels):
-                    pairs[i, j] += partial[i, j]
-                    partial[i, j] = 0.0
+                sums = splat_square(0.0)
+                for step in range(high - 1, max(low, sentences) - 1, -1):
+                    t = order[np.uint64(step)]
+                    behind = splat_each(alpha, (t - 1) * width + eight, 1)
+                    sums = fma_each(
+                        behind, load(ahead, t * width + lanes) * splat_at(counts, t), sums
+                    )
+                store_square(partial, 0, LANES, sums)
+                for i in range(min(LANES, labels - eight)):
+                    for j in range(min(LANES, labels - lanes)):
+                        pairs[np.uint64(eight + i), np.uint64(lanes + j)] += partial[i, j]
 
 
 def in_logarithms(

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...arrays import Bools, Doubles, Floats, Ints, Longs
 from ...jit import kernel
-from ...simd import aligned_zeros, padded
+from ...simd import LANES, aligned_zeros, larger, load, padded, smaller, splat, store
 from ..dense import add_product, add_transposed_product
 from ..design import Design
 from ..ragged import Holders, add_rows, sum_rows
@@ -185,8 +185,10 @@ class Objective:
         scores = (*self._design.tokens, self._table, wide, wide.T.copy())
         inputs = (*scores, self._gold, self._importance)
         outputs = (self._residuals, self._losses, self._pairs)
+        eights = tuple(range(0, len(wide), LANES))
         self._team.share_by_cost(
-            lambda a, b: scaled_blocks(self._blocks, a, b, *inputs, *outputs), self._blocks.starts
+            lambda a, b: scaled_blocks(self._blocks, a, b, *inputs, *outputs, eights),
+            self._blocks.starts,
         )
         # Rounding a factor shifts every path that uses it. The gold path takes the same shift,
         # or the error would add up over the corpus and make the loss too rough to search.
@@ -210,11 +212,13 @@ class Objective:
 @kernel
 def _to_variances(residuals: Floats, importance: Floats) -> None:
     # A residual is w·p or w·(p - 1), and either gives w·p(1 - p).
+    width = residuals.shape[1]
     for t, weight in enumerate(importance):
         inverse = np.float32(1) / weight if weight else weight
-        for label in range(residuals.shape[1]):
-            size = min(abs(residuals[t, label]), weight)
-            residuals[t, label] = size - size * min(size * inverse, np.float32(1))
+        for at in range(t * width, (t + 1) * width, LANES):
+            residual = load(residuals, at)
+            size = smaller(larger(residual, splat(0.0) - residual), splat(weight))
+            store(residuals, at, size - size * smaller(size * splat(inverse), splat(1.0)))
 
 
 @kernel

@@ -12,6 +12,31 @@ import click
 from .terminal import plain
 
 _SECONDS_BETWEEN_LINES = 30
+# A pace measured over less is mostly start-up.
+_SECONDS_TO_ESTIMATE = 5
+
+
+class TimeLeft:
+    """For each piece of work, at its pace since it first moved: it may have waited its turn."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._first_moves: dict[str, tuple[float, int]] = {}
+
+    def __call__(self, name: str, done: int, total: int) -> str:
+        if done in (0, total):
+            self._first_moves.pop(name, None)
+            return ""
+        now = self._clock()
+        since, done_then = self._first_moves.setdefault(name, (now, done))
+        if done <= done_then or now - since < _SECONDS_TO_ESTIMATE:
+            return ""
+        minutes = (now - since) / (done - done_then) * (total - done) / 60
+        if minutes < 1:
+            return "under a minute left"
+        return (
+            f"about {minutes:.0f} min left" if minutes < 90 else f"about {minutes / 60:.1f} h left"
+        )
 
 
 @contextmanager
@@ -20,12 +45,14 @@ def show_progress() -> Iterator[Callable[[str, int, int], None]]:
         with _bars() as update:
             yield update
         return
-    last_line = time.monotonic()
+    last_line, time_left = time.monotonic(), TimeLeft()
 
     def log(name: str, done: int, total: int) -> None:
         nonlocal last_line
+        left = time_left(name, done, total)
         if done == total or time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-            click.echo(f"{plain(name)}: {done} of {total}", err=True)
+            line = f"{plain(name)}: {done:,} of {total:,}"
+            click.echo(f"{line}, {left}" if left else line, err=True)
             last_line = time.monotonic()
 
     yield log
@@ -41,14 +68,16 @@ def _bars() -> Iterator[Callable[[str, int, int], None]]:
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.fields[left]}"),
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bars:
         ids: dict[str, progress.TaskID] = {}
+        time_left = TimeLeft()
 
         def update(name: str, done: int, total: int) -> None:
             if name not in ids:
-                ids[name] = bars.add_task(plain(name), total=total)
-            bars.update(ids[name], completed=done, total=total)
+                ids[name] = bars.add_task(plain(name), total=total, left="")
+            bars.update(ids[name], completed=done, total=total, left=time_left(name, done, total))
             if done == total:
                 bars.remove_task(ids.pop(name))
 

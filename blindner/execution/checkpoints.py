@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import shutil
+import re
 from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -10,7 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from .keys import digest
 from .tasks import Task, upstream
+
+_KEY = re.compile(f"[0-9a-f]{{{len(digest())}}}")
 
 
 class Checkpoints:
@@ -48,4 +51,9 @@ class Checkpoints:
                 (self._folder / key).unlink(missing_ok=True)
 
     def clear(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        """Remove the saved fits, of earlier runs too, and nothing that a user has put there."""
+        with suppress(OSError):
+            for path in self._folder.iterdir():
+                if _KEY.fullmatch(path.name) and path.is_file():
+                    path.unlink()
+            self._folder.rmdir()

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
 from typing import Any
 
 from ..errors import InputError, ResourceError, warn
 from .backend import Backend
+from .bars import Bars, Progress
 from .checkpoints import Checkpoints
 from .graph import Graph
-from .tasks import Given, Task, upstream
+from .tasks import Given, Task
 
-#: Called with the name of a piece of work, its finished steps, and all its steps.
-Progress = Callable[[str, int, int], None]
+__all__ = ["Progress", "Scheduler"]
+
 _SECONDS_BETWEEN_POLLS = 0.5
 # Each record holds its task as `task`.
 _log = logging.getLogger("blindner.tasks")
@@ -48,7 +49,7 @@ class Scheduler:
             self._checkpoints.expect(wanted.values(), retain)
             self._restore(self._checkpoints, wanted.values(), set())
         graph = Graph(wanted.values(), self._present)
-        bars = _Bars(work, graph.tasks, self._progress)
+        bars = Bars(work, graph.tasks, self._progress)
         for key in wanted.keys() & self._present:
             yield from self._deliver(wanted[key])
         for task in self._completions(graph, bars):
@@ -58,7 +59,7 @@ class Scheduler:
                     self._checkpoints.save(task, self._backend.get(task.key))
                 if task.key in wanted:
                     yield from self._deliver(task)
-            bars.advance(task.key)
+            bars.advance(task)
             for key in graph.finish(task):
                 if key in self._present and key not in retain:
                     self._present.remove(key)
@@ -79,7 +80,7 @@ class Scheduler:
         if self._checkpoints:
             self._checkpoints.delivered(task)
 
-    def _completions(self, graph: Graph, bars: _Bars) -> Iterator[Task[Any]]:
+    def _completions(self, graph: Graph, bars: Bars) -> Iterator[Task[Any]]:
         running: dict[Future[list[str]], Task[Any]] = {}
         while graph.ready or running:
             while graph.ready and len(running) < self._backend.capacity:
@@ -114,41 +115,3 @@ class Scheduler:
             if message not in self.warnings:
                 self.warnings.append(message)
                 warn(message)
-
-
-def _is_shown(task: Task[Any]) -> bool:
-    return bool(task.label) and task.role != "given"
-
-
-class _Bars:
-    """How many labelled tasks of each piece of work have ended, and how far a long one is."""
-
-    def __init__(
-        self, work: Mapping[str, Sequence[Task[Any]]], pending: Collection[str], show: Progress
-    ) -> None:
-        self._show = show
-        self._steps: dict[str, tuple[str, int, int]] = {}
-        self._left = {
-            name: {
-                key for key, task in upstream(tasks).items() if _is_shown(task) and key in pending
-            }
-            for name, tasks in work.items()
-        }
-        self._totals = {name: len(keys) for name, keys in self._left.items() if keys}
-        for name, total in self._totals.items():
-            show(name, 0, total)
-
-    def step(self, task: Task[Any], done: int, total: int) -> None:
-        name = self._steps.get(task.key, (f"{task.label} #{len(self._steps) + 1}",))[0]
-        self._steps[task.key] = name, done, total
-        self._show(name, done, total)
-
-    def advance(self, key: str) -> None:
-        name, done, total = self._steps.get(key, ("", 0, 0))
-        if done < total:
-            # It stopped early, so what it did is all there is.
-            self._show(name, done, done)
-        for name, keys in self._left.items():
-            if key in keys:
-                keys.remove(key)
-                self._show(name, self._totals[name] - len(keys), self._totals[name])

@@ -20,8 +20,9 @@ class Task(Generic[Result]):
     """function(*arguments), where an argument may be a task or a list that holds tasks.
 
     The key covers the function, the arguments and the source of this package. A task with a
-    `label` shows as progress. One with `saved_as`, the type of its result, takes long enough to
-    be saved for a run that resumes. A `threaded` one is also passed `threads`.
+    `label` shows as progress, and those with one label and a `size`, such as their tokens, share
+    one bar. One with `saved_as`, the type of its result, takes long enough to be saved for a run
+    that resumes. A `threaded` one is also passed `threads`.
     """
 
     def __init__(
@@ -30,11 +31,13 @@ class Task(Generic[Result]):
         *arguments: object,
         role: Role = "step",
         label: str = "",
+        size: int = 0,
         saved_as: type | None = None,
         threaded: bool = False,
     ) -> None:
         self.function, self.arguments = function, arguments
-        self.role, self.label, self.saved_as, self.threaded = role, label, saved_as, threaded
+        self.role, self.label, self.size = role, label, size
+        self.saved_as, self.threaded = saved_as, threaded
         self.inputs: tuple[Task[Any], ...] = tuple(_tasks_in(list(arguments)))
         self.key = digest(source_digest(), _describe([function, *arguments]))
 
@@ -44,7 +47,7 @@ class Given(Task[Result]):
 
     def __init__(self, value: Result, fingerprint: str, label: str = "") -> None:
         self.value, self.inputs = value, ()
-        self.role, self.label, self.saved_as = "given", label, None
+        self.role, self.label, self.size, self.saved_as = "given", label, 0, None
         self.key = digest("given", fingerprint)
 
     @staticmethod

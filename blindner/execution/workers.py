@@ -109,7 +109,7 @@ class _Worker:
         # The first death may have come from outside, and be no fault of the task.
         for _ in range(2):
             try:
-                with self._lock:
+                with self._lock, _deaf_to_hangups():
                     future = self._pool.submit(*call)
                 return future.result()
             except loky.BrokenProcessPool:
@@ -128,9 +128,25 @@ class _Worker:
             self._pool.shutdown(kill_workers=True)
 
     def _new_pool(self) -> Any:
-        return loky.ProcessPoolExecutor(
-            1, env=_ENVIRONMENT, initializer=_follow_parent, initargs=(os.getpid(), self._folder)
-        )
+        following = {"initializer": _follow_parent, "initargs": (os.getpid(), self._folder)}
+        with _deaf_to_hangups():
+            return loky.ProcessPoolExecutor(1, env=_ENVIRONMENT, **following)
+
+
+@contextmanager
+def _deaf_to_hangups() -> Iterator[None]:
+    """Processes that start in this block, loky's helpers too, outlive a closed terminal.
+
+    They are needed for the tidying, and end with this process.
+    """
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _follow_parent(parent: int, folder: Path) -> None:

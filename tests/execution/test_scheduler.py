@@ -13,9 +13,9 @@ from blindner.execution.workers import local_backend
 def results(jobs, *tasks):
     """Each task's value, or its error."""
     with local_backend(jobs) as backend:
-        own = Scheduler(backend)
-        found = {task.key: value for task, value in own.run({"all": tasks})} | own.failures
-    return [found[task.key] for task in tasks]
+        scheduler = Scheduler(backend)
+        found = {task.key: value for task, value in scheduler.run({"all": tasks})}
+    return [(found | scheduler.failures)[task.key] for task in tasks]
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -78,3 +78,16 @@ def test_a_worker_that_dies_once_is_replaced(tmp_path):
         return "done"
 
     assert results(2, Task(die_once, tmp_path / "marker")) == ["done"]
+
+
+def test_tasks_with_a_size_share_one_bar():
+    def encode(_name):
+        report_progress(1, 2)
+
+    shown = []
+    tasks = [Task(encode, size, label="encoding", size=size) for size in (10, 30)]
+    with local_backend(1) as backend:
+        list(Scheduler(backend, lambda *reading: shown.append(reading)).run({"all": tasks}))
+    assert [reading[1:] for reading in shown if reading[0] != "all"] == [
+        (done, 40) for done in (5, 10, 25, 40)
+    ]

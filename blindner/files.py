@@ -3,29 +3,48 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import os
+import stat
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from .errors import BlindnerError, InputError, ResourceError
+from .errors import InputError, ResourceError
+from .protection import check_output, descriptor_at, will_read
+
+#: Matches the names of unfinished files, which only a kill leaves behind.
+PARTIAL = f".{'[0-9a-f]' * 32}.partial"
 
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A stream whose bytes replace `path` only once the block has ended without an error."""
+    """A stream whose bytes replace `path` only once the block has ended without an error.
+
+    An input of the running command is refused, and so is a write-protected file.
+    """
+    check_output(path)
     target = Path(path)
     with writing_to(target):
-        is_descriptor = str(target).startswith(("/dev/std", "/dev/fd/"))
-        if is_descriptor or (target.exists() and not target.is_file()):
-            # A pipe, a device or a redirected /dev/stdout must be written to, not replaced.
-            with target.open("wb") as stream:
+        descriptor = descriptor_at(target)
+        if descriptor is not None or (target.exists() and not target.is_file()):
+            # A pipe, a device or a redirected stream is added to, not replaced. Standard output
+            # is not opened anew, so that it keeps its place among the shell's other commands.
+            file = os.dup(descriptor) if descriptor in (1, 2) else target
+            with io.BufferedWriter(_Unseekable(file, "a")) as stream:
                 yield stream
         else:
             with _replacing(target.resolve()) as stream:
                 yield stream
+
+
+class _Unseekable(io.FileIO):
+    """Or a zip would go back to mend its headers, and the mends would land at the end."""
+
+    def seekable(self) -> bool:
+        return False
 
 
 @contextmanager
@@ -41,48 +60,62 @@ def writing_to(target: object) -> Iterator[None]:
 
 @contextmanager
 def _replacing(target: Path) -> Iterator[BinaryIO]:
-    target.parent.mkdir(parents=True, exist_ok=True)
+    new_folders = [folder for folder in target.parents if not folder.exists()]
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
+        target.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("xb") as stream:
+            _copy_permissions(target, partial)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(target)
-    finally:
+    except BaseException:
         with suppress(OSError):
-            partial.unlink()
+            partial.unlink(missing_ok=True)
+            for folder in new_folders:
+                folder.rmdir()
+        raise
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """As far as the file system and the user's rights allow."""
+    with suppress(OSError):
+        found = old.stat()
+        new.chmod(stat.S_IMODE(found.st_mode))
+        if hasattr(os, "chown"):
+            os.chown(new, -1, found.st_gid)
+            os.chown(new, found.st_uid, -1)
+
+
+def names_a_folder(path: str | os.PathLike[str]) -> bool:
+    """For an output that may be either: it is one, ends in a slash, or is new and has no ending."""
+    target = Path(path)
+    with writing_to(target):
+        is_folder = target.is_dir() or os.fspath(path).endswith(("/", os.sep))
+        return is_folder or not (target.suffix or target.exists())
+
+
+def check_writable(path: Path, inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
+    for read in inputs:
+        will_read(read)
+    check_output(path)
 
 
 def content_digest(path: str | os.PathLike[str]) -> str:
     """The SHA-256 of a file, or one over the names and contents of a folder's files."""
-    root = Path(path)
+    will_read(path)
     try:
-        if not root.is_dir():
-            with root.open("rb") as stream:
-                return hashlib.file_digest(stream, "sha256").hexdigest()
-        files = sorted(file for file in root.rglob("*") if file.is_file())
-        listing = [(file.relative_to(root).as_posix(), content_digest(file)) for file in files]
-        return hashlib.sha256(ascii(listing).encode()).hexdigest()
+        return _digest(Path(path))
     except OSError as error:
-        raise InputError(f"This cannot be read: {error.strerror or error}.", path) from error
+        problem = f"This cannot be read: {error.strerror or error}."
+        raise InputError(problem, error.filename or path) from error
 
 
-def check_writable(path: Path, inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
-    """Refuse, before any long work, an output that cannot be written or that is an input."""
-    with writing_to(path):
-        is_folder = path.is_dir()
-    if is_folder:
-        raise BlindnerError(f"Cannot write {path}: it is a folder. Name a file.")
-    if path.is_file() and any(_is_same(path, read) for read in inputs):
-        raise BlindnerError(f"Cannot write {path}: it is also an input. Name another file.")
-    nearest = next(place for place in (path.absolute(), *path.absolute().parents) if place.exists())
-    if not os.access(nearest, os.W_OK) or not (path.exists() or nearest.is_dir()):
-        raise BlindnerError(f"Cannot write {path}: {nearest} is not a writable folder.")
-
-
-def _is_same(path: Path, other: str | os.PathLike[str]) -> bool:
-    try:
-        return path.samefile(other)
-    except OSError:
-        return False
+def _digest(path: Path) -> str:
+    if not path.is_dir():
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    files = sorted(file for file in path.rglob("*") if file.is_file())
+    listing = [(file.relative_to(path).as_posix(), _digest(file)) for file in files]
+    return hashlib.sha256(ascii(listing).encode()).hexdigest()

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import click
 
-from blindner.errors import BlindnerError
-from blindner.files import check_writable, writing_to
+from blindner.files import names_a_folder
 from blindner.io.options import ReadOptions
+from blindner.protection import will_write
 
 from .reading import read_options
 from .terminal import plain
@@ -35,22 +33,10 @@ def command(corpus: str, output: str, to: str | None, to_scheme: str, options: R
     from blindner.io.writing import write_documents
 
     scheme = scheme_name(to_scheme)
-    _check_output(corpus, output)
+    will_write(output, folder=names_a_folder(output))
     documents = load_corpus(corpus, options).documents
     write_documents(documents, output, to, scheme=scheme)
     tokens = sum(document.token_count for document in documents)
     entities = sum(len(s.spans) for document in documents for s in document.sentences)
     counts = f"documents {len(documents):,}, tokens {tokens:,}, entities {entities:,}"
     click.echo(plain(f"Wrote {output}: {counts}."), err=True)
-
-
-def _check_output(corpus: str, output: str) -> None:
-    target = Path(output)
-    if output == "-":
-        raise BlindnerError("Name a file or a folder to write, or /dev/stdout with --to.")
-    with writing_to(target):
-        is_folder = target.is_dir()
-    if not is_folder:
-        check_writable(target, inputs=[corpus])
-    elif target.resolve() == Path(corpus).resolve():
-        raise BlindnerError(f"Cannot write {target}: it is also the input. Name another folder.")

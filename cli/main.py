@@ -1,20 +1,20 @@
-"""The `blindner` command: finds its subcommands, and turns errors into one message."""
+"""The `blindner` command: finds its subcommands, and runs each under the same safeguards."""
 
 from __future__ import annotations
 
 import importlib
-import signal
-import sys
-import threading
 import warnings
 from typing import Any
 
 import click
 
 from blindner import __version__
-from blindner.errors import BlindnerError, BlindnerWarning
+from blindner.errors import BlindnerWarning
+from blindner.protection import protecting_inputs, will_print
 
-from .terminal import plain, show_warning
+from .process import errors_as_messages, prepare_streams, tidy_stops
+from .repeats import check_repeats
+from .terminal import show_warning
 
 COMMANDS = (
     "lodo",
@@ -47,17 +47,29 @@ class Commands(click.Group):
         command: click.Command = importlib.import_module(f".{cmd_name}", __package__).command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            check_repeats(command, arguments)
+        return name, command, arguments
+
+    def main(self, *arguments: Any, **named: Any) -> Any:
+        prepare_streams()
+        return super().main(*arguments, **named)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # --help and --version print here, before any command is invoked.
+        with errors_as_messages():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        if threading.current_thread() is threading.main_thread():
-            # A batch system stops a job with SIGTERM. Exiting tidies up as Ctrl-C does.
-            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        with warnings.catch_warnings():
+        with tidy_stops(), errors_as_messages(), protecting_inputs(), warnings.catch_warnings():
             warnings.simplefilter("always", BlindnerWarning)
             warnings.showwarning = show_warning
-            try:
-                return super().invoke(ctx)
-            except BlindnerError as error:
-                raise click.ClickException(plain(str(error))) from error
+            will_print()
+            return super().invoke(ctx)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from blindner.files import check_writable
+from blindner.protection import will_read, will_write
 from blindner.report.formats import FORMATS, report_format
 from blindner.report.layout import printable
 
@@ -37,10 +37,27 @@ def print_report(report: Report) -> None:
         )
 
 
-def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    output = click.option(
-        "-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Write to a file."
+def output_option(help: str, *, metavar: str = "FILE", required: bool = False) -> Any:
+    """-o, which is checked at once and kept apart from every input.
+
+    Unless it is required, the command gets None for standard output, which is also called `-`.
+    """
+
+    def announced(_ctx: click.Context, _flag: click.Parameter, name: str | None) -> Path | None:
+        if name is None or (name == "-" and not required):
+            return None
+        # As typed, since Path drops the slash that marks a folder.
+        will_write(name)
+        return Path(name).absolute() if Path(name) == Path("-") else Path(name)
+
+    return click.option(
+        "-o", "--output", required=required, metavar=metavar, callback=announced, help=help
     )
+
+
+def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Where a report goes, and in which format."""
+    output = output_option("Write to a file.")
     format = click.option(
         "--format", type=click.Choice(FORMATS), help="By default, text or what FILE's ending says."
     )
@@ -48,14 +65,13 @@ def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def check_output(format: str | None, output: Path | None, inputs: Iterable[Path]) -> str:
-    """The format to write, once it is known that `output` can take it."""
-    if output is not None and str(output) != "-":
-        check_writable(output, inputs)
+    for path in inputs:
+        will_read(path)
     return report_format(format, output)
 
 
 def write_report(report: Report, format: str, output: Path | None) -> None:
-    if output is not None and str(output) != "-":
+    if output is not None:
         report.save(output, format)
     else:
         text = report.render(format)

@@ -12,6 +12,7 @@ from ..data.document import SPLITS
 from ..data.notes import Notes
 from ..data.splits import split_named
 from ..errors import InputError
+from ..protection import will_read
 from .detection import OWN_FILES, detect_format, suffix
 from .options import ReadOptions
 
@@ -61,6 +62,7 @@ def find_files(path: Path, options: ReadOptions, notes: Notes) -> list[PlacedFil
     if options.format == "text":
         problem = "Labels are needed here, and the format text has none: it is for `blindner tag`."
         raise InputError(f"{problem} Name another `format=`, or none.", path)
+    will_read(path)
     if not path.is_dir():
         return [PlacedFile(path, options, detect_format(path, options), stem(path))]
     found = list(_walk(path, options, notes, set()))

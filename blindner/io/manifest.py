@@ -14,6 +14,7 @@ import msgspec
 from ..data.notes import Notes
 from ..data.splits import split_named
 from ..errors import BlindnerError, InputError, unknown_name
+from ..protection import will_read
 from .layouts import PlacedFile, find_files
 from .options import ReadOptions
 from .textio import read_text
@@ -86,6 +87,7 @@ def _matches(pattern: object, folder: Path) -> list[Path]:
             return [exact]
     except OSError as error:
         raise BlindnerError(f"Cannot read {pattern!r}: {error.strerror}.") from None
+    will_read(folder, pattern)
     names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
     files = {folder / name for name in names}
     # A brat document is two files, and a pattern such as docs/* finds both.

@@ -19,6 +19,7 @@ from weakref import WeakKeyDictionary
 
 from ..data.notes import Notes
 from ..errors import InputError
+from ..protection import will_read
 from . import limits
 from .decoding import decode_chunks
 
@@ -86,7 +87,11 @@ def split_lines(pieces: Iterable[str], path: Path, keep_ends: bool = False) -> I
 
 
 def byte_chunks(path: Path, keep: bool = False) -> Iterator[bytes]:
-    """The file's bytes, decompressed."""
+    """The file's bytes, decompressed. With `keep`, this is only a look at its start."""
+    if path == STDIN and sys.stdin is None:
+        raise InputError("Standard input is closed. Name a file.")
+    if not keep:
+        will_read(path)
     try:
         chunks = _stream_chunks(path, keep) if _is_stream(path) else _file_chunks(path)
         yield from decompressed(chunks, path)

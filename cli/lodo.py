@@ -24,7 +24,7 @@ from .terminal import print_report
 def command(**arguments: Any) -> None:
     """For each domain of CORPUS, tune and train on the others, then tag it.
 
-    CORPUS is a file, a folder, a manifest, or a name from `blindner corpora list`; by default sample.
+    CORPUS is a file, a folder, a manifest or a name from `blindner corpora`; by default sample.
     `blindner settings` lists the systems, feature groups and settings.
     """
     with show_progress() as progress:

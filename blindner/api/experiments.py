@@ -70,10 +70,12 @@ def lodo(
     study, targets = study_of(corpus, systems, shared), names_in(targets)
     recipes = study.recipes(names_in(systems) or _default_systems(study, target_text))
     conditions = _conditions(sources, score_on, target_text)
-    first = baseline and name_of(baseline)
+    first = name_of(baseline) if baseline else None
     asked = {"systems": [*recipes], "baseline": first, "targets": targets, **_asked(conditions)}
     extras = {"in_domain": in_domain, "recase": recase}
-    protocol = partial(leave_one_out, targets=targets, conditions=conditions, **extras)
+    protocol = partial(
+        leave_one_out, targets=targets, conditions=conditions, in_domain=in_domain, recase=recase
+    )
     plan = Plan("lodo", asked | extras, protocol, recipes, first, seeds, with_gaps)
     return Report(run_experiment(study, plan, execution_of(shared, out, overwrite)))
 
@@ -100,7 +102,7 @@ def matrix(
     study, targets = study_of(corpus, systems, shared), names_in(targets)
     recipes = study.recipes(names_in(systems) or study.config.system_names or ["crf"])
     conditions = _conditions(sources, score_on, target_text)
-    first = baseline and name_of(baseline)
+    first = name_of(baseline) if baseline else None
     asked = {"systems": [*recipes], "baseline": first, "targets": targets, **_asked(conditions)}
     protocol = partial(each_source, targets=targets, conditions=conditions)
     plan = Plan("matrix", asked, protocol, recipes, first, seeds)
@@ -146,7 +148,7 @@ def curve(
         )
     study = study_of(corpus, systems, shared)
     recipes = study.recipes(names_in(systems) or study.config.system_names or ["crf"])
-    first = baseline and name_of(baseline)
+    first = name_of(baseline) if baseline else None
     asked = {"systems": [*recipes], "baseline": first, "targets": targets, **_asked(conditions)}
     asked |= {"score_on": None, "shots": shots, "fractions": fractions}
     plan = Plan("curve", asked, protocol, recipes, first, seeds)
@@ -205,7 +207,7 @@ def multidomain(
     study, domains = study_of(corpus, systems, shared), names_in(domains)
     recipes = study.recipes(names_in(systems) or study.config.system_names or _NEURAL_SYSTEMS)
     second = None if zero_shot is None else study.read(zero_shot)
-    first = baseline and name_of(baseline)
+    first = name_of(baseline) if baseline else None
     asked = {"systems": [*recipes], "baseline": first, "domains": domains, "zero_shot": zero_shot}
     protocol = partial(train_once, chosen=domains, zero_shot=second)
     analysis = partial(with_domain_analysis, device=study.request.device, zero_shot=second)

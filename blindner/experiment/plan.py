@@ -57,7 +57,7 @@ def outline(study: Study, plan: Plan, design: Design, jobs: Sequence[Job]) -> Re
         seeds=study.seeds(plan.seeds),
         systems=list(recipes),
         # A baseline may also be a system of the run that this one is added to.
-        baseline=plan.baseline if plan.baseline in recipes else next(iter(recipes)),
+        baseline=next((name for name in recipes if name == plan.baseline), next(iter(recipes))),
         settings={name: recipe.fixed_settings() for name, recipe in recipes.items()},
         grids={n: {k: list(v) for k, v in r.grid.items()} for n, r in recipes.items()},
         setups=setups,

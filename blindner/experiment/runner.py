@@ -43,7 +43,7 @@ class Execution:
 @contextmanager
 def running(execution: Execution, folder: RunFolder | None = None) -> Iterator[Runner]:
     """`folder` has been claimed. The time spent is added to it, even if the run is stopped."""
-    checkpoints = folder and Checkpoints(folder.unfinished, folder.save_fit, read_archive)
+    checkpoints = Checkpoints(folder.unfinished, folder.save_fit, read_archive) if folder else None
     with _backend(execution) as backend:
         runner = Runner(Scheduler(backend, execution.progress, checkpoints), folder)
         runner.jobs = None if execution.scheduler else backend.capacity

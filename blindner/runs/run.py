@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -55,9 +55,13 @@ def load_run(path: Path, needs_evidence: bool = True) -> Run:
     folder = RunFolder(path)
     with _blaming(path / "results.json"):
         results = from_tree(folder.results())
-    evidence = Evidence({})
-    with suppress() if needs_evidence else suppress(InputError), _blaming(path / EVIDENCE):
-        evidence = msgspec.convert(folder.read_json(EVIDENCE) | folder.timing(), Evidence)
+    try:
+        with _blaming(path / EVIDENCE):
+            evidence = msgspec.convert(folder.read_json(EVIDENCE) | folder.timing(), Evidence)
+    except InputError:
+        if needs_evidence:
+            raise
+        evidence = Evidence({})
     outcomes = {outcome.key: outcome for outcome in results.outcomes}
     return Run(results, evidence, partial(_stored, path, outcomes))
 

@@ -48,7 +48,7 @@ class Part:
 
 
 def _bare(sentence: Sentence) -> Sentence:
-    if sentence.offsets is None and not sentence.columns:
+    if sentence.offsets is None and not (sentence.columns or sentence.discarded):
         return sentence
     columns = {n: tuple(values) for n, values in sentence.columns.items() if n in FEATURE_COLUMNS}
     return Sentence(sentence.tokens, sentence.spans, columns)

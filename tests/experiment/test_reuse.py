@@ -47,7 +47,9 @@ def test_adding_a_system_trains_only_that_system(lodo, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "change", [{"settings": {"crf.c2": 1}}, {"seed": 1}, {"targets": ["news"], "score_on": "test"}], ids=str
+    "change",
+    [{"settings": {"crf.c2": 1}}, {"seed": 1}, {"targets": ["news"], "score_on": "test"}],
+    ids=str,
 )
 def test_results_are_replaced_only_on_request(lodo, tmp_path, change):
     lodo(["crf"])

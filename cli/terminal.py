@@ -18,6 +18,8 @@ from .wording import with_flags
 if TYPE_CHECKING:
     from blindner import Report
 
+Command = Callable[..., Any]
+
 
 def plain(message: str) -> str:
     return "\n".join(printable(line) for line in with_flags(message).split("\n"))
@@ -37,7 +39,9 @@ def print_report(report: Report) -> None:
         )
 
 
-def output_option(help: str, *, metavar: str = "FILE", required: bool = False) -> Any:
+def output_option(
+    help: str, *, metavar: str = "FILE", required: bool = False
+) -> Callable[[Command], Command]:
     """-o, which is checked at once and kept apart from every input.
 
     Unless it is required, the command gets None for standard output, which is also called `-`.
@@ -55,7 +59,7 @@ def output_option(help: str, *, metavar: str = "FILE", required: bool = False) -
     )
 
 
-def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def output_options(command: Command) -> Command:
     """Where a report goes, and in which format."""
     output = output_option("Write to a file.")
     format = click.option(

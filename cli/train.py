@@ -25,8 +25,6 @@ def command(corpora: tuple[str, ...], output: Path, **arguments: Any) -> None:
     A neural system keeps the dev split out, to choose its epoch.
     """
     corpus = corpora[0] if len(corpora) == 1 else list(corpora)
-    if arguments["system"] is None:
-        del arguments["system"]
     with show_progress() as progress:
         model = blindner.train(corpus, **arguments, progress=progress)
     model.save(output)

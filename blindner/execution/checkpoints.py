@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -10,10 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .keys import digest
 from .tasks import Task, upstream
-
-_KEY = re.compile(f"[0-9a-f]{{{len(digest())}}}")
 
 
 class Checkpoints:
@@ -49,11 +45,3 @@ class Checkpoints:
             self._awaited[key] -= 1
             if not self._awaited[key]:
                 (self._folder / key).unlink(missing_ok=True)
-
-    def clear(self) -> None:
-        """Remove the saved fits, of earlier runs too, and nothing that a user has put there."""
-        with suppress(OSError):
-            for path in self._folder.iterdir():
-                if _KEY.fullmatch(path.name) and path.is_file():
-                    path.unlink()
-            self._folder.rmdir()

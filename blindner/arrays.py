@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,8 +18,9 @@ Bools: TypeAlias = NDArray[np.bool_]
 
 def starts_of(lengths: Iterable[int] | NDArray[Any]) -> Longs:
     """Where each of consecutive runs starts, and last, where the final one ends."""
-    sizes = lengths if isinstance(lengths, np.ndarray) else np.fromiter(lengths, np.int64)
-    return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
+    if isinstance(lengths, np.ndarray):
+        return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
+    return np.fromiter(accumulate(lengths, initial=0), np.int64)
 
 
 def run_of(starts: Longs) -> Ints:

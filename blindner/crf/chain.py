@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Doubles, Ints, Longs, require, run_of
-from ..jit import kernel
+from ..arrays import Bools, Doubles, Ints, Longs, starts_of
+from ..jit import lean_kernel
+
+# A sum of products loses nothing to underflow while it is above the first, and no transition is
+# above the second. Any other sum, which a NaN marks, is taken in logarithms.
+_SMALLEST, _LARGEST_LINK = 1e-200, 100.0
 
 
 class Constraints(NamedTuple):
@@ -28,6 +33,15 @@ class Chain:
     transitions: Doubles
     sentence_starts: Longs
 
+    @classmethod
+    def join(cls, chains: Sequence[Chain]) -> Chain:
+        """The sentences of chains that have the same transitions, one after another."""
+        if len(chains) == 1:
+            return chains[0]
+        lengths = np.concatenate([np.diff(chain.sentence_starts) for chain in chains])
+        unary = np.concatenate([chain.unary for chain in chains])
+        return cls(unary, chains[0].transitions, starts_of(lengths))
+
     def weighted_product(self, other: Doubles, weight: float) -> Chain:
         """P_chain^weight · Π exp(other[t, y_t])^(1 - weight). Constrain afterwards."""
         unary = weight * self.unary + (1 - weight) * other
@@ -40,15 +54,13 @@ class Chain:
         return Chain(unary, transitions, self.sentence_starts)
 
     def best_path(self) -> Ints:
-        return _viterbi(self.unary, self.transitions, self.sentence_starts)
+        path = np.zeros(len(self.unary), np.int32)
+        _viterbi(self.unary.copy(), self.transitions, self.sentence_starts, path)
+        return path
 
     @cached_property
     def messages(self) -> tuple[Doubles, Doubles, Doubles]:
         return log_messages(self.unary, self.transitions, self.sentence_starts)
-
-    @cached_property
-    def _sentence_of(self) -> Ints:
-        return run_of(self.sentence_starts)
 
     def log_partition(self) -> Doubles:
         """log Σ exp(score) over the paths of each sentence."""
@@ -56,37 +68,34 @@ class Chain:
 
     def marginals(self) -> Doubles:
         forward, backward, log_partition = self.messages
-        marginals: Doubles = np.exp(forward + backward - log_partition[self._sentence_of, None])
+        lengths = self.sentence_starts[1:] - self.sentence_starts[:-1]
+        marginals: Doubles = np.exp(forward + backward - log_partition.repeat(lengths)[:, None])
         return marginals
 
-    def segment_probability(self, start: int, labels: Ints, may_follow: Bools) -> float:
-        """P(`labels` from token `start` on, then one of `may_follow` or the sentence's end)."""
-        forward, backward, log_partition = self.messages
-        sentence, end = self._sentence_of[start], start + len(labels)
-        score = forward[start, labels[0]] - log_partition[sentence]
-        score += self.transitions[labels[:-1], labels[1:]].sum()
-        score += self.unary[np.arange(start + 1, end), labels[1:]].sum()
-        if end < self.sentence_starts[sentence + 1]:
-            ahead = self.transitions[labels[-1]] + self.unary[end] + backward[end]
-            score = score + ahead[may_follow]
-        chance = float(np.exp(score).sum())
-        require(math.isfinite(chance), "scores")
-        return min(1.0, chance)
+
+def log_messages(
+    unary: Doubles, transitions: Doubles, starts: Longs
+) -> tuple[Doubles, Doubles, Doubles]:
+    """The forward and backward messages, and each sentence's log partition."""
+    labels = len(transitions)
+    messages = unary.copy(), np.zeros(unary.shape), np.zeros(len(starts) - 1)
+    scratch = np.empty((3, 2, labels, labels)), np.empty((2, labels))
+    _pass_messages(unary, transitions, starts, *messages, *scratch)
+    return messages
 
 
-@kernel
-def _viterbi(unary: Doubles, transitions: Doubles, starts: Longs) -> Ints:
+@lean_kernel
+def _viterbi(best: Doubles, transitions: Doubles, starts: Longs, path: Ints) -> None:
     # best[t, j] = unary[t, j] + max_i (best[t-1, i] + transitions[i, j])
-    labels = unary.shape[1]
-    best = unary.copy()
-    path = np.zeros(len(unary), np.int32)
+    labels = best.shape[1]
     for sentence in range(len(starts) - 1):
         first, end = starts[sentence], starts[sentence + 1]
         for t in range(first + 1, end):
             for j in range(labels):
                 top = -np.inf
                 for i in range(labels):
-                    top = max(top, best[t - 1, i] + transitions[i, j])
+                    score = best[t - 1, i] + transitions[i, j]
+                    top = score if score > top else top
                 best[t, j] += top
         for t in range(end - 1, first - 1, -1):
             top = -np.inf
@@ -94,43 +103,63 @@ def _viterbi(unary: Doubles, transitions: Doubles, starts: Longs) -> Ints:
                 score = best[t, i] + (transitions[i, path[t + 1]] if t + 1 < end else 0.0)
                 if score > top:
                     top, path[t] = score, i
-    return path
 
 
-@kernel
-def _log_sum_exp(scores: Doubles) -> float:
-    top = -np.inf
-    for score in scores:
-        top = max(top, score)
-    if top == -np.inf:
-        return top
-    total = 0.0
-    for score in scores:
-        total += math.exp(score - top)
-    return top + math.log(total)
-
-
-@kernel
-def log_messages(
-    unary: Doubles, transitions: Doubles, starts: Longs
-) -> tuple[Doubles, Doubles, Doubles]:
-    """The forward and backward messages, and each sentence's log partition."""
+@lean_kernel
+def _pass_messages(
+    unary: Doubles,
+    transitions: Doubles,
+    starts: Longs,
+    forward: Doubles,
+    backward: Doubles,
+    log_partition: Doubles,
+    links: Doubles,
+    scratch: Doubles,
+) -> None:
     # forward[t, j]  = unary[t, j] + log Σ_i exp(forward[t-1, i] + transitions[i, j])
     # backward[t, i] = log Σ_j exp(transitions[i, j] + unary[t+1, j] + backward[t+1, j])
-    labels = unary.shape[1]
-    forward, backward = unary.copy(), np.zeros(unary.shape)
-    log_partition, terms = np.empty(len(starts) - 1), np.empty(labels)
+    labels, ahead, shares = unary.shape[1], scratch[0], scratch[1]
+    into, out_of, onto_end = links[0], links[1], links[2]
+    for i in range(labels):
+        for j in range(labels):
+            is_mild = transitions[i, j] < _LARGEST_LINK
+            into[0, j, i] = out_of[0, i, j] = transitions[i, j]
+            into[1, j, i] = out_of[1, i, j] = math.exp(transitions[i, j]) if is_mild else np.nan
+            onto_end[0, i, j], onto_end[1, i, j] = 0.0, 1.0
     for sentence in range(len(starts) - 1):
         first, end = starts[sentence], starts[sentence + 1]
         for t in range(first + 1, end):
-            for j in range(labels):
-                for i in range(labels):
-                    terms[i] = forward[t - 1, i] + transitions[i, j]
-                forward[t, j] += _log_sum_exp(terms)
+            _add_log_sums(forward[t - 1], into, shares, forward[t])
         for t in range(end - 2, first - 1, -1):
-            for i in range(labels):
-                for j in range(labels):
-                    terms[j] = transitions[i, j] + unary[t + 1, j] + backward[t + 1, j]
-                backward[t, i] = _log_sum_exp(terms)
-        log_partition[sentence] = _log_sum_exp(forward[end - 1])
-    return forward, backward, log_partition
+            for j in range(labels):
+                ahead[j] = unary[t + 1, j] + backward[t + 1, j]
+            _add_log_sums(ahead, out_of, shares, backward[t])
+        _add_log_sums(forward[end - 1], onto_end, shares, log_partition[sentence : sentence + 1])
+
+
+@lean_kernel
+def _add_log_sums(scores: Doubles, links: Doubles, shares: Doubles, out: Doubles) -> None:
+    """out[j] += log Σ_i exp(scores[i] + links[0, j, i]), where links[1] is exp(links[0]).
+
+    Each term is a product of two exponentials, so this takes one for each label, not each pair.
+    """
+    top = -np.inf
+    for i in range(len(scores)):
+        top = scores[i] if scores[i] > top else top
+    for i in range(len(scores)):
+        shares[i] = math.exp(scores[i] - top)
+    for j in range(len(out)):
+        total = 0.0
+        for i in range(len(scores)):
+            total += shares[i] * links[1, j, i]
+        if total > _SMALLEST:
+            out[j] += top + math.log(total)
+            continue
+        highest, total = -np.inf, 0.0
+        for i in range(len(scores)):
+            highest = (
+                scores[i] + links[0, j, i] if scores[i] + links[0, j, i] > highest else highest
+            )
+        for i in range(len(scores)):
+            total += math.exp(scores[i] + links[0, j, i] - highest)
+        out[j] += highest + math.log(total) if highest > -np.inf else highest

@@ -71,7 +71,7 @@ class Weights:
         require(np.isfinite(self.state).all() and np.isfinite(self.transitions).all(), "weights")
 
     @cached_property
-    def _padded(self) -> Floats:
+    def padded(self) -> Floats:
         labels = self.state.shape[1]
         return np.pad(self.state, ((0, 0), (0, padded(labels) - labels)))
 
@@ -79,14 +79,14 @@ class Weights:
         """Each token's score for each label."""
         attributes = design.attribute_count
         require(attributes == len(self.state), "number of attributes")
-        bundles = _sums(design.bundles, self._padded)
+        bundles = _sums(design.bundles, self.padded)
         for block in design.dense:
             if isinstance(block.values, np.ndarray):
-                add_product(block.values, self._padded[block.attributes], bundles[block.bundles])
+                add_product(block.values, self.padded[block.attributes], bundles[block.bundles])
             else:
-                bundles[block.bundles] += block.values @ self._padded[block.attributes]
+                bundles[block.bundles] += block.values @ self.padded[block.attributes]
         direct, bundled = design.tokens.split(attributes)
-        scores = _sums(direct, self._padded) + _sums(bundled, bundles)
+        scores = _sums(direct, self.padded) + _sums(bundled, bundles)
         return scores[:, : self.state.shape[1]].astype(np.float64)
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, islice, pairwise
-from typing import TypeVar
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from itertools import chain, count, islice, pairwise, repeat
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Ints, Longs, starts_of
 from .document import FEATURE_COLUMNS, Document
@@ -15,19 +18,20 @@ from .document import FEATURE_COLUMNS, Document
 Value = TypeVar("Value", bound=Hashable)
 _DOCUMENTS_AT_ONCE = 2000
 
+#: The bits of a token's case. A name opens with a capital, or in a script that has none.
+OPENS_UPPER, IS_LOWER, HAS_CASE, MAY_BE_NAME = 1, 2, 4, 8
+
 
 def intern(values: Iterable[Value | None]) -> tuple[list[Value], Ints]:
     """The distinct values in order of appearance, and each value's number; None gets -1."""
-    listed = list(values)
-    distinct = [value for value in dict.fromkeys(listed) if value is not None]
-    numbers: dict[Value | None, int] = dict(zip(distinct, range(len(distinct)), strict=True))
-    numbers[None] = -1
-    return distinct, np.fromiter(map(numbers.__getitem__, listed), np.int32, len(listed))
+    numbers: dict[Any, int] = defaultdict(count().__next__, {None: -1})
+    found = np.fromiter(map(numbers.__getitem__, values), np.int32)
+    return list(numbers)[1:], found
 
 
 def look_up(values: Sequence[str], numbers: dict[str, int]) -> Ints:
     """Each value's number, or -1."""
-    return np.fromiter((numbers.get(value, -1) for value in values), np.int32, len(values))
+    return np.fromiter(map(numbers.get, values, repeat(-1)), np.int32, len(values))
 
 
 def numbered(values: Iterable[str]) -> dict[str, int]:
@@ -72,6 +76,26 @@ class TokenTable:
     def __len__(self) -> int:
         return len(self.word_ids)
 
+    @cached_property
+    def cases(self) -> NDArray[np.uint8]:
+        return np.fromiter(map(_case_bits, self.words), np.uint8).take(self.word_ids)
+
+    @cached_property
+    def lowered(self) -> list[str]:
+        """Each token in lower case."""
+        return list(map([*map(str.lower, self.words)].__getitem__, self.word_ids.tolist()))
+
+    @cached_property
+    def first_occurrences(self) -> Ints:
+        """For each token, where its document first has the same word, in any case."""
+        firsts: list[int] = []
+        for a, b in pairwise(self.document_starts.tolist()):
+            firsts += map(dict[str, int]().setdefault, self.lowered[a:b], range(a, b))
+        return np.fromiter(firsts, np.int32, len(firsts))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def sentences(self) -> Iterator[list[str]]:
         return self._runs(self.sentence_starts)
 
@@ -81,11 +105,23 @@ class TokenTable:
     def sentences_by_document(self) -> Iterator[list[list[str]]]:
         sentences = self.sentences()
         counts = np.diff(np.searchsorted(self.sentence_starts, self.document_starts))
-        return (list(islice(sentences, count)) for count in counts.tolist())
+        return (list(islice(sentences, n)) for n in counts.tolist())
 
     def _runs(self, starts: Longs) -> Iterator[list[str]]:
         for a, b in pairwise(starts.tolist()):
             yield list(map(self.words.__getitem__, self.word_ids[a:b].tolist()))
+
+
+def _case_bits(word: str) -> int:
+    if word.isascii() and word.islower():
+        return IS_LOWER + HAS_CASE
+    first = word[:1]
+    return (
+        OPENS_UPPER * first.isupper()
+        + IS_LOWER * word.islower()
+        + HAS_CASE * (word.lower() != word.upper())
+        + MAY_BE_NAME * (first.isalpha() and not first.islower())
+    )
 
 
 def join_vocabularies(vocabularies: Sequence[list[str]]) -> tuple[list[str], list[Ints]]:

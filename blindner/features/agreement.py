@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
+from ..arrays import Doubles, Ints
 from ..crf.chain import Chain
-from ..data.table import TokenTable, intern
-from .document import repeats
+from ..data.table import TokenTable
+from ..jit import lean_kernel
 from .labels import Labels
 
 # That a word is no name elsewhere says less than that it is one.
@@ -20,12 +19,35 @@ def with_agreement(chain: Chain, labels: Labels, table: TokenTable, weight: floa
     other occurrences and divided by the number of all of them."""
     if not weight:
         return chain
-    types, type_of = intern(labels.types)
-    marginals, same = chain.marginals(), repeats(table)
-    sizes, votes = np.bincount(same)[same], np.zeros_like(marginals)
-    for number in range(len(types)):
-        chances = marginals[:, type_of == number].sum(axis=1)
-        elsewhere = np.bincount(same, chances)[same] - chances
-        votes[:, type_of == number] = (elsewhere / sizes)[:, None]
-    votes[:, 0] *= _OUTSIDE_VOTE
-    return replace(chain, unary=chain.unary + weight * votes)
+    firsts = table.first_occurrences
+    sizes = np.bincount(firsts)
+    if np.count_nonzero(sizes) == len(firsts):
+        return chain
+    unary, totals = chain.unary.copy(), np.zeros((len(sizes), len(labels.types)))
+    _vote(chain.marginals(), labels.type_numbers, firsts, sizes, float(weight), totals, unary)
+    return Chain(unary, chain.transitions, chain.sentence_starts)
+
+
+@lean_kernel
+def _vote(
+    marginals: Doubles,
+    type_of: Ints,
+    firsts: Ints,
+    sizes: Ints,
+    weight: float,
+    totals: Doubles,
+    unary: Doubles,
+) -> None:
+    # totals[word, type] = Σ P(type at t) over the word's occurrences t
+    for t in range(len(firsts)):
+        for label in range(len(type_of)):
+            totals[firsts[t], type_of[label]] += marginals[t, label]
+    for t in range(len(firsts)):
+        if sizes[firsts[t]] > 1:
+            for label in range(len(type_of)):
+                elsewhere = totals[firsts[t], type_of[label]]
+                for other in range(len(type_of)):
+                    if type_of[other] == type_of[label]:
+                        elsewhere -= marginals[t, other]
+                strength = weight if label else weight * _OUTSIDE_VOTE
+                unary[t, label] += strength * elsewhere / sizes[firsts[t]]

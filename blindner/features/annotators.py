@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import require
+from ..arrays import Floats, require
 from ..components import Component
 from ..data.document import FEATURE_COLUMNS, Span
 from ..data.schemes import to_tags
@@ -27,18 +29,47 @@ class Annotator(Component):
         raise NotImplementedError
 
 
+class Description(NamedTuple):
+    """For each attribute, each word's category or vector; and a row of `kept` for each word."""
+
+    values: Mapping[str, Sequence[str | None] | Floats]
+    kept: Floats
+
+    @classmethod
+    def of(cls, values: Mapping[str, Sequence[str | None]], words: Sequence[str]) -> Description:
+        return cls(values, np.empty((len(words), 0), np.float32))
+
+
+class WordAnnotator(Annotator):
+    """Its costly work follows from each word alone, so a tagger does it once for each word."""
+
+    def describe(self, words: Sequence[str]) -> Description:
+        raise NotImplementedError
+
+    def in_context(self, table: TokenTable, kept: Floats) -> Columns:
+        """The attributes that need the text too, given what `describe` kept of its words."""
+        return {}
+
+    def annotate(self, table: TokenTable) -> Columns:
+        values, kept = self.describe(table.words)
+        columns = {
+            name: Vectors(np.ascontiguousarray(said))
+            if isinstance(said, np.ndarray)
+            else Categories.of(said, by_word=True)
+            for name, said in values.items()
+        }
+        return {**columns, **self.in_context(table, kept)}
+
+
 @dataclass(frozen=True)
-class Spelling(Annotator, kind="spelling"):
+class Spelling(WordAnnotator, kind="spelling"):
     attributes: tuple[str, ...]
 
     def __post_init__(self) -> None:
         require(set(self.attributes) <= set(SPELLINGS), "spelling attributes")
 
-    def annotate(self, table: TokenTable) -> Columns:
-        return {
-            name: Categories.of(map(SPELLINGS[name], table.words), by_word=True)
-            for name in self.attributes
-        }
+    def describe(self, words: Sequence[str]) -> Description:
+        return Description.of({n: [*map(SPELLINGS[n], words)] for n in self.attributes}, words)
 
 
 @dataclass(frozen=True)
@@ -54,7 +85,7 @@ class Supplied(Annotator, kind="supplied"):
 
 
 @dataclass(frozen=True)
-class WordClasses(Annotator, kind="word-classes"):
+class WordClasses(WordAnnotator, kind="word-classes"):
     """For each attribute, a class for each of `words`; an unlisted word tries its lower case."""
 
     words: list[str]
@@ -67,12 +98,13 @@ class WordClasses(Annotator, kind="word-classes"):
     def _rows(self) -> dict[str, int]:
         return {word: row for row, word in enumerate(self.words)}
 
-    def annotate(self, table: TokenTable) -> Columns:
-        rows = [self._rows.get(word, self._rows.get(word.lower())) for word in table.words]
-        return {
-            name: Categories.of((None if r is None else ids[r] or None for r in rows), by_word=True)
-            for name, ids in self.classes.items()
+    def describe(self, words: Sequence[str]) -> Description:
+        rows = [self._rows.get(word, self._rows.get(word.lower())) for word in words]
+        values = {
+            name: [None if row is None else listed[row] or None for row in rows]
+            for name, listed in self.classes.items()
         }
+        return Description.of(values, words)
 
 
 @dataclass(frozen=True)

@@ -3,32 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Bools, Ints, Longs, positions_in, run_of, starts_of
+from ..arrays import Ints, Longs, starts_of
 from ..crf.ragged import Ragged
-from ..data.table import TokenTable, intern
+from ..data.table import HAS_CASE, IS_LOWER, MAY_BE_NAME, OPENS_UPPER, TokenTable, intern
+from ..jit import lean_kernel
 from .annotators import Annotator
 from .columns import Bags, Categories, Columns
 
 CAPITALS = ("document-case", "sentence-capitals", "document-capitals")
 
-_CAPITAL_SHARES = (0, 0.03, 0.1, 0.25, 0.5, 0.8)
+_CAPITAL_SHARES = (0.0, 0.03, 0.1, 0.25, 0.5, 0.8)
+_LEVELS = [*(f"up to {share:.0%}" for share in _CAPITAL_SHARES), "nearly all", "short"]
+_STYLES = [f"{level}, opens {case}" for level in _LEVELS for case in ("low", "high")]
+_USAGES = ["unknown", "lower", "capital", "both"]
 _MOST_CONTEXTS = 20
-
-
-def repeats(table: TokenTable) -> Ints:
-    """A number that the tokens of one word, in any case, share within a document."""
-    lowered = intern(word.lower() for word in table.words)[1][table.word_ids]
-    keys = run_of(table.document_starts).astype(np.int64) * len(table.words) + lowered
-    return np.unique(keys, return_inverse=True)[1].astype(np.int32)
-
-
-def may_be_name(table: TokenTable) -> Bools:
-    """Whether a token opens with a capital, or with a letter of a script that has none."""
-    by_word = [word[:1].isalpha() and not word[:1].islower() for word in table.words]
-    return np.array(by_word, bool)[table.word_ids]
 
 
 @dataclass(frozen=True)
@@ -36,28 +29,46 @@ class Capitals(Annotator, kind="capitals"):
     """Whether the document writes the word with a capital, and how freely it uses capitals."""
 
     def annotate(self, table: TokenTable) -> Columns:
-        kinds = [(w[:1].isupper(), w.islower(), w.lower() != w.upper()) for w in table.words]
-        upper, lower, cased = np.array(kinds, bool).reshape(-1, 3)[table.word_ids].T
-        same = repeats(table)
-        chosen = upper & (positions_in(table.sentence_starts) > 0)
-        seen = 2 * (np.bincount(same, chosen) > 0) + (np.bincount(same, lower) > 0)
-        usage = np.where(cased, seen[same], -1).astype(np.int32)
+        usage, of_sentence, of_document = (np.zeros(len(table), np.int32) for _ in CAPITALS)
+        _usage(table.cases, table.first_occurrences, table.sentence_starts, usage)
+        _style(table.cases, table.sentence_starts, of_sentence)
+        _style(table.cases, table.document_starts, of_document)
         return {
-            "document-case": Categories(["unknown", "lower", "capital", "both"], usage),
-            "sentence-capitals": _style(table.sentence_starts, upper, cased),
-            "document-capitals": _style(table.document_starts, upper, cased),
+            "document-case": Categories(_USAGES, usage),
+            "sentence-capitals": Categories(_STYLES, of_sentence),
+            "document-capitals": Categories(_STYLES, of_document),
         }
 
 
-def _style(starts: Longs, upper: Bools, cased: Bools) -> Categories:
+@lean_kernel
+def _usage(cases: NDArray[np.uint8], firsts: Ints, sentence_starts: Longs, usage: Ints) -> None:
+    """Bit 0: the word occurs in lower case. Bit 1: it has a capital inside a sentence."""
+    for sentence in range(len(sentence_starts) - 1):
+        for t in range(sentence_starts[sentence], sentence_starts[sentence + 1]):
+            if cases[t] & IS_LOWER:
+                usage[firsts[t]] |= 1
+            if cases[t] & OPENS_UPPER and t > sentence_starts[sentence]:
+                usage[firsts[t]] |= 2
+    # Backwards, so that a first occurrence is overwritten only after the others have read it.
+    for t in range(len(usage) - 1, -1, -1):
+        usage[t] = usage[firsts[t]] if cases[t] & HAS_CASE else -1
+
+
+@lean_kernel
+def _style(cases: NDArray[np.uint8], starts: Longs, styles: Ints) -> None:
     """For each run of tokens: the share of capitals after its first, and whether that has one."""
-    run, later = run_of(starts), positions_in(starts) > 0
-    counts, capitals = (np.bincount(run, kind & later) for kind in (cased, upper))
-    level = np.searchsorted(_CAPITAL_SHARES, capitals / np.maximum(counts, 1))
-    level[counts < 2] = len(_CAPITAL_SHARES) + 1
-    shares = [*(f"up to {share:.0%}" for share in _CAPITAL_SHARES), "nearly all", "short"]
-    values = [f"{share}, opens {case}" for share in shares for case in ("low", "high")]
-    return Categories(values, (2 * level[run] + upper[starts[run]]).astype(np.int32))
+    for run in range(len(starts) - 1):
+        first, end = starts[run], starts[run + 1]
+        cased = capitals = level = 0
+        for t in range(first + 1, end):
+            cased += (cases[t] & HAS_CASE) > 0
+            capitals += (cases[t] & OPENS_UPPER) > 0
+        for share in _CAPITAL_SHARES:
+            level += share < capitals / cased
+        if cased < 2:
+            level = len(_CAPITAL_SHARES) + 1
+        for t in range(first, end):
+            styles[t] = 2 * level + ((cases[first] & OPENS_UPPER) > 0)
 
 
 @dataclass(frozen=True)
@@ -65,18 +76,20 @@ class Contexts(Annotator, kind="contexts"):
     """The words beside a word wherever the document writes it as a name might be written."""
 
     def annotate(self, table: TokenTable) -> Columns:
-        same, lowered = repeats(table), [word.lower() for word in table.words]
-        opens = np.append(positions_in(table.sentence_starts) == 0, True).tolist()
-        ids, groups = table.word_ids.tolist(), same.tolist()
+        lowered, firsts = table.lowered, table.first_occurrences
+        opening, names = (
+            set(table.sentence_starts.tolist()),
+            (table.cases & MAY_BE_NAME).nonzero()[0],
+        )
         found: dict[int, dict[str, None]] = {}
-        for i in np.flatnonzero(may_be_name(table)).tolist():
-            contexts = found.setdefault(groups[i], {})
-            if not opens[i] and len(contexts) < _MOST_CONTEXTS:
-                contexts[f"after {lowered[ids[i - 1]]}"] = None
-            if not opens[i + 1] and len(contexts) < _MOST_CONTEXTS:
-                contexts[f"before {lowered[ids[i + 1]]}"] = None
-        values, items = intern(value for contexts in found.values() for value in contexts)
-        rows = np.full(len(table), -1, np.int32)
-        rows[list(found)] = np.arange(len(found))
+        for i, first in zip(names.tolist(), firsts.take(names).tolist(), strict=True):
+            contexts = found.setdefault(first, {})
+            if i not in opening and len(contexts) < _MOST_CONTEXTS:
+                contexts["after " + lowered[i - 1]] = None
+            if i + 1 not in opening and len(contexts) < _MOST_CONTEXTS:
+                contexts["before " + lowered[i + 1]] = None
+        values, items = intern(chain.from_iterable(found.values()))
+        rows = np.full(len(firsts), -1, np.int32)
+        rows.put(list(found), range(len(found)))
         lists = Ragged(starts_of(map(len, found.values())), items)
-        return {"document-contexts": Bags(values, lists, rows[same])}
+        return {"document-contexts": Bags(values, lists, rows.take(firsts))}

@@ -18,7 +18,7 @@ from .keys import KeyIndex, distinct_rows
 from .templates import Group, Template
 
 # Every vocabulary opens with the value that an attribute has beyond the sentence's edge.
-_EDGE, _EDGE_CODE = "\0edge", 0
+EDGE, _EDGE_CODE = "\0edge", 0
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Encoder:
                 encoded.template.parts, encoded.keys[attribute - self.starts[which]], strict=True
             )
         ]
-        return f"{encoded.template}={'&'.join(values).replace(_EDGE, '<edge>')}"
+        return f"{encoded.template}={'&'.join(values).replace(EDGE, '<edge>')}"
 
 
 class _Neighbours:
@@ -125,7 +125,7 @@ class _Coder:
         self._entries: dict[str, tuple[Ints, bool]] = {}
         self.neighbours = _Neighbours(text.table)
         self.vocabularies: dict[str, list[str]] = {}
-        self._growing: dict[str, dict[str, int]] = defaultdict(lambda: {_EDGE: _EDGE_CODE})
+        self._growing: dict[str, dict[str, int]] = defaultdict(lambda: {EDGE: _EDGE_CODE})
 
     def single(self, template: Template) -> Categories | Bags | Vectors | None:
         return self._text.columns[template.parts[0][0]] if len(template.parts) == 1 else None

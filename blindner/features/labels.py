@@ -12,7 +12,7 @@ from ..arrays import Bools, Ints, require
 from ..crf.chain import Constraints
 from ..data.document import Document
 from ..data.schemes import OUTSIDE, split_tag, to_tags
-from ..data.table import look_up, numbered
+from ..data.table import intern, look_up, numbered
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,10 @@ class Labels:
         return ["", *(split_tag(tag)[1] for tag in self.tags[1:])]
 
     @cached_property
+    def type_numbers(self) -> Ints:
+        return intern(self.types)[1]
+
+    @cached_property
     def continues(self) -> Bools:
         """Whether a label carries on the entity of the token before it."""
         return np.array([split_tag(tag)[0] == "I" for tag in self.tags])
@@ -56,7 +60,9 @@ class Labels:
 
     def spans(self, path: Ints) -> list[tuple[int, int, str]]:
         """The first token, the end and the type of each entity on a well-formed path."""
-        carries_on, inside = np.append(self.continues[path], False), path > 0
-        firsts = np.flatnonzero(inside & ~carries_on[:-1]).tolist()
-        lasts = np.flatnonzero(inside & ~carries_on[1:]).tolist()
-        return [(a, b + 1, self.types[path[a]]) for a, b in zip(firsts, lasts, strict=True)]
+        inside, continues = path.nonzero()[0], self.continues.tolist()
+        spans: list[tuple[int, int, str]] = []
+        for t, label in zip(inside.tolist(), path.take(inside).tolist(), strict=True):
+            first = spans.pop()[0] if continues[label] else t
+            spans.append((first, t + 1, self.types[label]))
+        return spans

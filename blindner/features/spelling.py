@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from collections.abc import Callable
+from itertools import groupby
 
 AFFIX_LENGTHS = range(1, 7)
-_RUN = re.compile(r"(.)\1+", re.DOTALL)
 _SHAPES = {"Lu": "X", "Lt": "X", "Ll": "x", "Lm": "x", "Lo": "a", "Nd": "d", "Nl": "d", "No": "d"}
 
 
@@ -32,7 +31,7 @@ def shape(word: str) -> str:
 
 def brief_shape(word: str) -> str:
     """The kinds of characters, with runs collapsed: McDonald is XxXx."""
-    return _RUN.sub(lambda run: run[1], word.translate(_CHARACTER_SHAPES))
+    return "".join([kind for kind, _ in groupby(word.translate(_CHARACTER_SHAPES))])
 
 
 def case(word: str) -> str:

@@ -3,119 +3,51 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Longs, require, run_of
-from ..data.table import TokenTable
+from ..arrays import Floats, Ints, Longs, require
+from ..data.table import MAY_BE_NAME, TokenTable
+from ..jit import lean_kernel
 from ..lexicons.clustering import CLUSTER_COUNTS, directions, fit_centres, nearest
 from ..lexicons.vectors import WordVectors
-from .annotators import Annotator
-from .columns import Categories, Column, Columns, Vectors
-from .document import may_be_name
+from .annotators import Description, WordAnnotator
+from .columns import Columns, Vectors
 
 VECTOR_CLUSTERS = {f"vector-cluster{count}": count for count in CLUSTER_COUNTS}
 
+# How many of the leading dimensions each attribute reads.
+_OF_WORD = {"vector": None, "vector100": 100, "vector32": 32}
+_POOLED = {"sentence-vector": 64, "document-vector": 32}
+_RANKED = ("vector-rank", "vector-case")
+
+DENSE_VECTORS = (*_OF_WORD, *_POOLED)
+VECTOR_ATTRIBUTES = (*DENSE_VECTORS, *_RANKED, *VECTOR_CLUSTERS)
+
 # A word's vector has about this length, which sets how hard the penalty bears on its weights.
 _LENGTH = np.float32(2)
-
-
-class _Words:
-    """The table's view of the word types of one text."""
-
-    def __init__(self, vectors: WordVectors, table: TokenTable) -> None:
-        self._vectors, self.table = vectors, table
-        self.pieces = vectors.pieces(table.words)
-
-    @cached_property
-    def vectors(self) -> Floats:
-        return self._vectors.look_up(self.table.words, self.pieces)
-
-    def leading(self, dimensions: int | None) -> Column:
-        return Vectors(self.vectors[:, :dimensions] * _LENGTH)
-
-    def _sums(self, starts: Longs, dimensions: int, once: bool) -> tuple[Floats, Floats]:
-        """For each run of tokens, the sum and the number of its vectors, in the text's order."""
-        ids, run = self.table.word_ids, run_of(starts)
-        if once:
-            keys = run.astype(np.int64) * len(self.table.words) + ids
-            kept = np.sort(np.unique(keys, return_index=True)[1])
-            ids, starts = ids[kept], np.searchsorted(kept, starts)
-        shape = (len(starts) - 1, len(self.vectors))
-        members = scipy.sparse.csr_array((np.ones(len(ids), np.float32), ids, starts), shape)
-        sizes = np.maximum(np.diff(starts), 1).astype(np.float32)[:, None]
-        return members @ np.ascontiguousarray(self.vectors[:, :dimensions]), sizes
-
-    def _for_names(self, values: NDArray[Any], starts: Longs) -> Column:
-        return Vectors(values, np.where(may_be_name(self.table), run_of(starts), np.int32(-1)))
-
-    def of_sentence(self) -> Column:
-        sums, sizes = self._sums(self.table.sentence_starts, 64, once=False)
-        return self._for_names(sums / np.sqrt(sizes), self.table.sentence_starts)
-
-    def of_document(self) -> Column:
-        sums, sizes = self._sums(self.table.document_starts, 32, once=True)
-        return self._for_names(sums / sizes * (2 * _LENGTH), self.table.document_starts)
-
-    def rank(self) -> Column:
-        """A table lists common words first, and a tokenizer cuts rare ones into more pieces."""
-        return Categories.of((_commonness(self._vectors, p) for p in self.pieces), by_word=True)
-
-    def case(self) -> Column:
-        words = self.table.words
-        lower, capital = (
-            self._vectors.pieces(list(map(f, words))) for f in (str.lower, str.capitalize)
-        )
-        cases = map(partial(_likelier_case, self._vectors), words, lower, capital)
-        return Categories.of(cases, by_word=True)
-
-
-def _commonness(vectors: WordVectors, pieces: Sequence[int]) -> str:
-    rank = vectors.rank(pieces)
-    return f"{min(len(pieces), 5)} pieces" if rank is None else f"2^{(rank + 32).bit_length()}"
-
-
-def _likelier_case(
-    vectors: WordVectors, word: str, lower: Sequence[int], capital: Sequence[int]
-) -> str | None:
-    """How much commoner the capitalised form is than the lower-case one, in doublings."""
-    if word.lower() == word.upper():
-        return None
-    lower_rank, capital_rank = vectors.rank(lower), vectors.rank(capital)
-    if lower_rank is None or capital_rank is None:
-        return f"{min(len(lower), 3)} pieces against {min(len(capital), 3)}"
-    return f"{max(-5, min(4, round(math.log2((lower_rank + 10) / (capital_rank + 10))))):+}"
-
-
-_DENSE: dict[str, Callable[[_Words], Column]] = {
-    "vector": lambda words: words.leading(None),
-    "vector100": lambda words: words.leading(100),
-    "vector32": lambda words: words.leading(32),
-    "sentence-vector": _Words.of_sentence,
-    "document-vector": _Words.of_document,
-}
-_COLUMNS = {**_DENSE, "vector-rank": _Words.rank, "vector-case": _Words.case}
-
-DENSE_VECTORS = tuple(_DENSE)
-VECTOR_ATTRIBUTES = (*_COLUMNS, *VECTOR_CLUSTERS)
+_CLUSTERED_ROWS = 100_000
 
 
 @dataclass(frozen=True)
-class FromVectors(Annotator, kind="vectors"):
-    """Holds the whole table, so that a word unseen in training has its vector, offline."""
+class FromVectors(WordAnnotator, kind="vectors"):
+    """Holds the whole table, so that a word unseen in training has its vector, offline.
+
+    `row_clusters` has the clusters of the table's first rows, which saves tagging the search.
+    """
 
     vectors: WordVectors
     attributes: tuple[str, ...]
     centres: dict[str, Floats]
+    row_clusters: NDArray[np.int16] | None = None
 
     def __post_init__(self) -> None:
-        require(set(self.attributes) <= {*_COLUMNS, *self.centres}, "vector attributes")
+        known = {*DENSE_VECTORS, *_RANKED, *self.centres}
+        require(known.issuperset(self.attributes), "vector attributes")
         for centres in self.centres.values():
             require(centres.size and centres.shape[1:] == self.vectors.steps.shape, "clusters")
 
@@ -123,15 +55,114 @@ class FromVectors(Annotator, kind="vectors"):
     def fit(cls, vectors: WordVectors, attributes: tuple[str, ...]) -> FromVectors:
         counts = {name: n for name, n in VECTOR_CLUSTERS.items() if name in attributes}
         points = directions(vectors.sample())
-        return cls(
-            vectors, attributes, {name: fit_centres(points, n) for name, n in counts.items()}
-        )
+        centres = {name: fit_centres(points, count) for name, count in counts.items()}
+        if not centres:
+            return cls(vectors, attributes, centres)
+        chunks = np.array_split(vectors.codes[:_CLUSTERED_ROWS], 32)
+        clusters = [_nearest_of_each(codes * vectors.steps, centres) for codes in chunks]
+        return cls(vectors, attributes, centres, np.concatenate(clusters))
 
-    def annotate(self, table: TokenTable) -> Columns:
-        words = _Words(self.vectors, table)
-        columns = {name: _COLUMNS[name](words) for name in self.attributes if name in _COLUMNS}
-        points = directions(words.vectors) if self.centres else words.vectors
-        for name, centres in self.centres.items():
-            values = [*map(str, range(len(centres))), "no vector"]
-            columns[name] = Categories(values, nearest(points, centres) % len(values), by_word=True)
+    @cached_property
+    def _cluster_names(self) -> list[str]:
+        """The last is that of cluster -1."""
+        return [*map(str, range(max(map(len, self.centres.values())))), "no vector"]
+
+    def describe(self, words: Sequence[str]) -> Description:
+        forms = [*words]
+        if "vector-case" in self.attributes:
+            forms += [*map(str.lower, words), *map(str.capitalize, words)]
+        forms = list(dict.fromkeys(forms))
+        pieces_of = dict(zip(forms, self.vectors.pieces(forms), strict=True))
+        pieces = [pieces_of[word] for word in words]
+        vectors = self.vectors.look_up(words, pieces)
+        scaled = vectors * _LENGTH
+        values: dict[str, Sequence[str | None] | Floats] = {
+            name: scaled[:, :size] for name, size in _OF_WORD.items() if name in self.attributes
+        }
+        if "vector-rank" in self.attributes:
+            values["vector-rank"] = list(map(self._commonness, pieces))
+        if "vector-case" in self.attributes:
+            values["vector-case"] = [self._likelier_case(word, pieces_of) for word in words]
+        if self.centres:
+            clusters = self._clusters(vectors, pieces).T.tolist()
+            for name, numbers in zip(self.centres, clusters, strict=True):
+                values[name] = [self._cluster_names[number] for number in numbers]
+        pooled = max((size for name, size in _POOLED.items() if name in self.attributes), default=0)
+        return Description(values, vectors[:, :pooled].copy())
+
+    def _clusters(self, vectors: Floats, pieces: Sequence[list[int]]) -> NDArray[np.int16]:
+        if self.row_clusters is None:
+            return _nearest_of_each(vectors, self.centres)
+        listed = len(self.row_clusters)
+        rows = [self.vectors.row(ids[0]) if len(ids) == 1 else listed for ids in pieces]
+        clusters = self.row_clusters.take(np.array(rows, np.int64), axis=0, mode="clip")
+        if unlisted := [number for number, row in enumerate(rows) if row >= listed]:
+            clusters[unlisted] = _nearest_of_each(vectors.take(unlisted, axis=0), self.centres)
+        return clusters
+
+    def _commonness(self, pieces: Sequence[int]) -> str:
+        """A table lists common words first, and a tokenizer cuts rare ones into more pieces."""
+        rank = self.vectors.rank(pieces)
+        return f"{min(len(pieces), 5)} pieces" if rank is None else f"2^{(rank + 32).bit_length()}"
+
+    def _likelier_case(self, word: str, pieces_of: dict[str, list[int]]) -> str | None:
+        """How much commoner the capitalised form is than the lower-case one, in doublings."""
+        if word.lower() == word.upper():
+            return None
+        lower, capital = pieces_of[word.lower()], pieces_of[word.capitalize()]
+        lower_rank, capital_rank = self.vectors.rank(lower), self.vectors.rank(capital)
+        if lower_rank is None or capital_rank is None:
+            return f"{min(len(lower), 3)} pieces against {min(len(capital), 3)}"
+        return f"{max(-5, min(4, round(math.log2((lower_rank + 10) / (capital_rank + 10))))):+}"
+
+    def in_context(self, table: TokenTable, kept: Floats) -> Columns:
+        columns = {}
+        for name, size in _POOLED.items():
+            if name in self.attributes:
+                of_document = name == "document-vector"
+                starts = table.document_starts if of_document else table.sentence_starts
+                means = np.zeros((len(starts) - 1, min(size, kept.shape[1])), np.float32)
+                rows, last_seen = np.empty(len(table), np.int32), np.zeros(len(kept), np.int64)
+                _pool(
+                    kept, table.word_ids, table.cases, starts, of_document, last_seen, means, rows
+                )
+                columns[name] = Vectors(means, rows)
         return columns
+
+
+def _nearest_of_each(vectors: Floats, centres: dict[str, Floats]) -> NDArray[np.int16]:
+    points = directions(vectors)
+    return np.array([nearest(points, some) for some in centres.values()], np.int16).T.copy()
+
+
+@lean_kernel
+def _pool(
+    vectors: Floats,
+    word_ids: Ints,
+    cases: NDArray[np.uint8],
+    starts: Longs,
+    of_document: bool,
+    last_seen: Longs,
+    pooled: Floats,
+    rows: Ints,
+) -> None:
+    """A vector for each run of tokens, given to those of them that may be names.
+
+    A sentence's is Σ vector / √n over its tokens. A document's is a mean over its distinct words.
+    """
+    for run in range(len(starts) - 1):
+        count = 0
+        for t in range(starts[run], starts[run + 1]):
+            word = word_ids[t]
+            rows[t] = run if cases[t] & MAY_BE_NAME else -1
+            if not of_document or last_seen[word] <= run:
+                last_seen[word] = run + 1
+                count += 1
+                for k in range(pooled.shape[1]):
+                    pooled[run, k] += vectors[word, k]
+        size = np.float32(count or 1)
+        divisor, scale = (
+            (size, _LENGTH + _LENGTH) if of_document else (math.sqrt(size), np.float32(1))
+        )
+        for k in range(pooled.shape[1]):
+            pooled[run, k] = pooled[run, k] / divisor * scale

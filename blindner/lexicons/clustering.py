@@ -16,7 +16,7 @@ CLUSTER_COUNTS = (64, 256, 1024)
 # By Cauchy-Schwarz, no partial sum passes about this number squared, far below 2^24.
 _LENGTH = 1000
 _ROUNDS = 8
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 1024
 
 
 def directions(vectors: Floats) -> Floats:
@@ -26,9 +26,12 @@ def directions(vectors: Floats) -> Floats:
 
 def nearest(points: Floats, centres: Floats) -> Ints:
     """The centre closest in angle to each direction, or -1 for a zero vector."""
-    chunks = (points[i : i + _ROWS_AT_ONCE] for i in range(0, len(points), _ROWS_AT_ONCE))
-    best = np.concatenate([np.empty(0, int), *((c @ centres.T).argmax(axis=1) for c in chunks)])
-    return np.where(points.any(axis=1), best, -1).astype(np.int32)
+    best = np.empty(len(points), np.int32)
+    for first in range(0, len(points), _ROWS_AT_ONCE):
+        chunk = slice(first, first + _ROWS_AT_ONCE)
+        best[chunk] = (points[chunk] @ centres.T).argmax(axis=1)
+    best[~points.any(axis=1)] = -1
+    return best
 
 
 def fit_centres(points: Floats, count: int) -> Floats:

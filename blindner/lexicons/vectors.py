@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints, Longs, require, within
-from ..jit import kernel
+from ..jit import lean_kernel
 from .pieces import PieceCutter, unknown_pieces, word_prefix
 from .raw import RawVectors, has_common_words_first
 
@@ -92,8 +92,10 @@ class WordVectors:
         """About how many words are commoner than the one with these pieces, if that is known."""
         if len(pieces) != 1 or self.ranking == "none":
             return None
-        by_row = self.ranking == "rows" and self.tokenizer is None
-        return int(self.rows[pieces[0]]) if by_row else pieces[0]
+        return self.row(pieces[0]) if self.ranking == "rows" else pieces[0]
+
+    def row(self, piece: int) -> int:
+        return int(self.rows[piece]) if self.tokenizer is None else piece
 
     def look_up(self, words: Sequence[str], pieces: Sequence[list[int]]) -> Floats:
         """Each word's vector, given its pieces. One without any tries its other cases."""
@@ -109,7 +111,7 @@ class WordVectors:
         return vectors
 
 
-@kernel
+@lean_kernel
 def _means(codes: NDArray[np.int8], steps: Floats, rows: Ints, counts: Longs, out: Floats) -> None:
     """Word i has the next counts[i] of `rows`."""
     first = 0

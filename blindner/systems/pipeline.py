@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from ..arrays import require
 from ..data.table import TokenTable
-from ..features.annotators import SUPPLIED, Annotator, Topics
+from ..features.annotators import SUPPLIED, Annotator, Topics, WordAnnotator
 from ..features.crf import Crf
 from ..features.plugins import Plugin
+from ..features.scorer import Scorer
 from ..settings.sections import DecodingSettings, JointSettings, TopicSettings
 from ..topics.model import TopicModel
 from . import stages
@@ -32,6 +35,14 @@ class Pipeline(Tagger, kind="feature-crf"):
     def __post_init__(self) -> None:
         labels = len(self.crf.labels.tags)
         require(self.ner_lda is None or len(self.ner_lda.label_mix) == labels, "NER-LDA labels")
+
+    @cached_property
+    def _wiring(self) -> Wiring:
+        of_context = [a for a in self.annotators if not isinstance(a, WordAnnotator)]
+        return Wiring(at_once, of_context, Scorer(self.crf, self.annotators))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     @property
     def types(self) -> list[str]:
@@ -73,8 +84,7 @@ class Pipeline(Tagger, kind="feature-crf"):
     ) -> Prediction:
         of_plugins = [plugins[name].annotate(table) for name in self.plugins]
         fitted = self.crf, self.ner_lda, self.joint, self.topics, self.decoding, self.seed
-        wiring = Wiring(at_once, self.annotators)
-        prediction: Prediction = wiring.prediction(
+        prediction: Prediction = self._wiring.prediction(
             [table], [of_plugins], *fitted, confidences, least
         )
         return prediction

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..arrays import Doubles, Ints
 from ..crf.annealing import annealed_path
 from ..crf.chain import Chain
-from ..crf.segments import likely_path, likely_segments
+from ..crf.segments import likely_path, likely_segments, segment_probabilities
 from ..data.document import Document
 from ..data.table import TokenTable, join_tables
 from ..features.agreement import with_agreement
@@ -15,6 +15,7 @@ from ..features.annotators import Annotator
 from ..features.columns import AnnotatedText, Columns
 from ..features.crf import Crf
 from ..features.labels import Labels
+from ..features.scorer import Scorer
 from ..features.templates import Group
 from ..rng import seeded_each
 from ..settings.sections import CrfSettings, DecodingSettings, JointSettings, NerLdaSettings
@@ -57,9 +58,14 @@ def fit_crf(
 
 
 def crf_chain(
-    crf: Crf, tables: Sequence[TokenTable], columns: Sequence[Sequence[Columns]]
+    crf: Crf,
+    annotators: Sequence[Annotator],
+    tables: Sequence[TokenTable],
+    columns: Sequence[Sequence[Columns]],
+    kept_scorer: Scorer | None,
 ) -> Chain:
-    return crf.chain(AnnotatedText.join(tables, columns))
+    scorer = kept_scorer or Scorer(crf, annotators)
+    return Chain.join(list(map(scorer.chain, tables, columns)))
 
 
 def fit_ner_lda(table: TokenTable, gold: Gold, settings: NerLdaSettings, seed: int) -> TopicModel:
@@ -107,10 +113,7 @@ def confidences_of(
     chain: Chain, labels: Labels, path: Ints, spans: Sequence[tuple[int, int, str]]
 ) -> list[float]:
     """The marginal probability of each of the path's spans."""
-    may_follow = ~labels.continues
-    return [
-        chain.segment_probability(first, path[first:end], may_follow) for first, end, _ in spans
-    ]
+    return segment_probabilities(chain, path, [span[:2] for span in spans], labels.continues)
 
 
 def topic_summaries(model: TopicModel, labels: Labels | None, count: int) -> list[TopicSummary]:

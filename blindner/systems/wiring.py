@@ -11,6 +11,7 @@ from ..execution.tasks import Task
 from ..features.annotators import Annotator
 from ..features.columns import Columns
 from ..features.crf import Crf
+from ..features.scorer import Scorer
 from ..settings.sections import DecodingSettings, JointSettings, TopicSettings
 from ..topics.model import TopicModel
 from . import stages
@@ -28,11 +29,13 @@ def at_once(stage: Callable[..., Value], *arguments: object, **of_a_task: object
 class Wiring:
     """`call` is `at_once` or `Task`.
 
-    A stage is given only what it reads, so candidates for γ share one chain.
+    A stage is given only what it reads, so candidates for γ share one chain. A saved model
+    keeps a `scorer` from call to call, which does the work of its word annotators.
     """
 
     call: Callable[..., Any]
     annotators: Sequence[Either[Annotator]]
+    scorer: Scorer | None = None
 
     def columns(
         self, tables: Sequence[Either[TokenTable]], of_plugins: Sequence[Sequence[Either[Columns]]]
@@ -59,8 +62,8 @@ class Wiring:
         confidences: bool,
         least: float | None = None,
     ) -> Any:
-        call = self.call
-        chain = call(stages.crf_chain, crf, list(tables), self.columns(tables, of_plugins))
+        call, columns = self.call, self.columns(tables, of_plugins)
+        chain = call(stages.crf_chain, crf, self.annotators, list(tables), columns, self.scorer)
         table = tables[0] if len(tables) == 1 else call(stages.joined, list(tables))
         scores = None
         if ner_lda is not None:

@@ -73,11 +73,29 @@ class TopicModel:
         As printed, the label's prior is counted twice, and pulls unseen words, where the names
         are, towards O. The corrected form divides it out and is silent on unseen words.
         """
-        scores = np.log(self.label_probabilities(table, sweeps, seed))
+        ids = self.vocabulary.ids(table)
+        if self.topic_count == 1:
+            return self._scores_by_word[corrected].take(ids, axis=0)
+        return self._scores(self.label_probabilities(table, sweeps, seed), ids, corrected)
+
+    def _scores(self, probabilities: Doubles, ids: Ints, corrected: bool) -> Doubles:
+        scores = np.log(probabilities)
         if corrected:
             scores -= np.log(self.label_shares, dtype=np.float64)
-            scores[self.vocabulary.ids(table) < 0] = 0
+            scores[ids < 0] = 0
         return scores
+
+    @cached_property
+    def _scores_by_word(self) -> dict[bool, Doubles]:
+        """With one topic the document says nothing. The negative ids have the last two rows."""
+        ids = np.array([*range(len(self.vocabulary.words)), STOP_WORD, UNKNOWN], np.int32)
+        joint = np.tile(self.floor.T, (len(ids), 1))
+        joint[self._entry_words, self.cells] += self.values
+        joint[UNKNOWN] = 1
+        joint *= self.label_mix.T
+        chances = (joint / joint.sum(axis=1, keepdims=True)).astype(np.float64)
+        chances[STOP_WORD] = self.label_shares
+        return {corrected: self._scores(chances, ids, corrected) for corrected in (False, True)}
 
     def top_words(self, topic: int, label: int, count: int) -> list[str]:
         entries = np.flatnonzero(self.cells == label * self.topic_count + topic)

@@ -8,7 +8,7 @@ from scipy.special import logsumexp, softmax
 from blindner.arrays import starts_of
 from blindner.crf.annealing import annealed_path, sweep
 from blindner.crf.chain import Chain
-from blindner.crf.segments import likely_path
+from blindner.crf.segments import likely_path, likely_segments, segment_probabilities
 from blindner.data.schemes import to_spans
 from blindner.features.labels import Labels
 from blindner.rng import seeded_each
@@ -52,13 +52,31 @@ def assert_equals_enumeration(chain, enumerate_sentence):
         assert best[a:b].tolist() == paths[scores.argmax()].tolist()
         assert chain.log_partition()[sentence] == pytest.approx(logsumexp(scores))
         one_hot = np.eye(chain.unary.shape[1])[paths]
-        np.testing.assert_allclose(marginals[a:b], np.tensordot(softmax(scores), one_hot, 1))
+        np.testing.assert_allclose(
+            marginals[a:b], np.tensordot(softmax(scores), one_hot, 1), atol=1e-200
+        )
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_viterbi_and_marginals_equal_enumeration(seed):
     chain = random_chain(seed, labels=1 + seed % 4)
     assert_equals_enumeration(chain, lambda a, b: path_scores(chain.unary[a:b], chain.transitions))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("unary_scale", "transition_scale"), [(500, 1), (1, 500), (500, 500)])
+def test_scores_whose_exponentials_underflow(seed, unary_scale, transition_scale):
+    mild = random_chain(seed, labels=4)
+    chain = Chain(mild.unary * unary_scale, mild.transitions * transition_scale, starts_of(LENGTHS))
+    assert_equals_enumeration(chain, lambda a, b: path_scores(chain.unary[a:b], chain.transitions))
+
+
+def test_a_low_threshold_finds_more_segments_than_there_are_tokens():
+    free = random_chain(0, 5, lengths=[4])
+    chances, _ = entity_chances(free.unary, free.transitions, BIO)
+    found = likely_segments(free.constrained(BIO.constraints), *BIO.by_type, 1e-12)
+    assert len(found) == 20
+    assert {(a, b, "XY"[kind]): p for p, a, b, kind in found} == pytest.approx(dict(chances))
 
 
 @pytest.mark.parametrize("labels", [BIO, NO_INSIDE])
@@ -82,8 +100,11 @@ def test_an_entitys_probability_equals_enumeration(labels):
     for a, b in pairwise(free.sentence_starts):
         chances, shown_by = entity_chances(free.unary[a:b], free.transitions, labels)
         for span, chance in chances.items():
-            found = chain.segment_probability(a + span.start, shown_by[span], ~labels.continues)
-            assert found == pytest.approx(chance)
+            path = np.zeros(len(chain.unary), np.int32)
+            path[a + span.start : a + span.end] = shown_by[span]
+            bounds = [(a + span.start, a + span.end)]
+            found = segment_probabilities(chain, path, bounds, labels.continues)
+            assert found == pytest.approx([chance])
             checked += 1
     assert checked > 20
 

@@ -1,5 +1,6 @@
 """What each annotator says, on texts small enough to work out by hand."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -182,3 +183,12 @@ def test_a_sure_occurrence_carries_an_unsure_one_in_its_own_document_only():
     agreed = with_agreement(chain, labels, table, 3)
     assert agreed.best_path().tolist() == [1, 1, 0, 0]
     np.testing.assert_allclose((agreed.unary - unary)[1:], [[0, 1.5], [0, 0], [0, 0]], atol=1e-9)
+
+
+def test_stored_clusters_are_those_that_a_search_finds():
+    annotator, words = from_vectors(), [*word_types(), "LISBON", "absent"]
+    searched = replace(annotator, row_clusters=None).describe(words).values
+    for rows in (None, 10):
+        stored = replace(annotator, row_clusters=annotator.row_clusters[:rows]).describe(words)
+        assert all(stored.values[name] == searched[name] for name in annotator.centres)
+    assert searched["vector-cluster64"][-1] == "no vector"

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Longs, starts_of
 from ..jit import kernel
-from ..simd import LANES, fma, load, prefetch, splat, splat_at, store
+from ..simd import LANES, load, prefetch, splat, store
 
 # How many entries ahead a row is asked for: about one trip to memory.
 _LOOKAHEAD = 128
@@ -147,27 +147,3 @@ def add_rows(targets: Ints, starts: Longs, items: Ints, table: Floats) -> None:
             if at < end:
                 even = even + load(table, items[at] * width + lanes)
             store(table, targets[i] * width + lanes, even + odd)
-
-
-@kernel
-def add_product(values: Floats, table: Floats, out: Floats) -> None:
-    """out += values @ table, each row summed in one fixed order, which BLAS does not promise."""
-    width = table.shape[1]
-    rows, size = values.shape
-    # Four rows at once hide the latency of each sum. At the end, the last row stands in for
-    # the missing ones, and its result is stored more than once.
-    for a in range(0, rows, 4):
-        b, c, d = min(a + 1, rows - 1), min(a + 2, rows - 1), min(a + 3, rows - 1)
-        for lanes in range(0, width, LANES):
-            sum_a, sum_b = load(out, a * width + lanes), load(out, b * width + lanes)
-            sum_c, sum_d = load(out, c * width + lanes), load(out, d * width + lanes)
-            for k in range(size):
-                weights = load(table, k * width + lanes)
-                sum_a = fma(splat_at(values, a * size + k), weights, sum_a)
-                sum_b = fma(splat_at(values, b * size + k), weights, sum_b)
-                sum_c = fma(splat_at(values, c * size + k), weights, sum_c)
-                sum_d = fma(splat_at(values, d * size + k), weights, sum_d)
-            store(out, a * width + lanes, sum_a)
-            store(out, b * width + lanes, sum_b)
-            store(out, c * width + lanes, sum_c)
-            store(out, d * width + lanes, sum_d)

@@ -2,10 +2,11 @@
 
 from .cache import fetch_corpus
 from .listing import corpus_info, list_corpora
-from .loading import load_corpus, locate_text
+from .loading import CorpusSource, load_corpus, locate_text
 from .sample import sample_text
 
 __all__ = [
+    "CorpusSource",
     "corpus_info",
     "fetch_corpus",
     "list_corpora",

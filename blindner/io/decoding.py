@@ -17,7 +17,7 @@ _REFUSED = ("cp1251", "cp932", "gb18030")
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _NOT_TEXT = {
     "application/zip": "a zip archive or a spreadsheet. Unpack it, or save it as CSV",
-    "application/vnd.apache.parquet": "a Parquet file. Export it as JSON Lines",
+    "application/vnd.apache.parquet": "a Parquet file. As a corpus, it needs the ending .parquet",
     "application/pdf": "a PDF file. Extract its text",
 }
 _FOREIGN_WORD = re.compile(r"[!-~]{0,20}[^\x00-\x7f]\S{0,20}")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..data.notes import Notes
-from .formats import ace, brat, columns, conllu, jsonl, ontonotes
+from .formats import ace, brat, columns, conllu, jsonl, ontonotes, tables
 from .formats.blocks import Found, ReadJob
 from .formats.paired import NOT_PAIRED
 from .formats.unread import refuse_unread
@@ -25,6 +25,8 @@ def detect_format(path: Path, options: ReadOptions | None = None) -> str | None:
     options = options or ReadOptions()
     if options.format is not None:
         return options.format
+    if suffix(path) == ".parquet" and not path.is_dir():
+        return "parquet"
     if path.is_file() or path.is_dir():
         for name, reader in OWN_FILES.items():
             if reader.recognises(path):
@@ -56,6 +58,9 @@ def read_file(job: ReadJob, format: str | None) -> Iterator[Found]:
                 document = replace(document, sentences=bare)
             if document.sentences:
                 yield Found(document, job.path)
+        return
+    if format == "parquet":
+        yield from tables.read(job)
         return
     if format is None:
         head = peek_lines(job.path, job.options.encoding, 20)

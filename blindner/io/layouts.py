@@ -14,6 +14,7 @@ from ..data.splits import split_named
 from ..errors import InputError
 from ..protection import will_read
 from .detection import OWN_FILES, detect_format, suffix
+from .formats.records import Record
 from .options import ReadOptions
 
 _ASIDE = re.compile(
@@ -45,7 +46,8 @@ _EDGE_WORDS = (re.compile(r"[^\W\d_]+(?=[\W\d_]*$)"), re.compile(r"^[^\W\d_]+"))
 class PlacedFile:
     """A file, or a folder that one reader takes whole. `name` starts its documents' ids.
 
-    `fixed` says that the domain and split hold even where the file names others.
+    `fixed` says that the domain and split hold even where the file names others. A table that is
+    in memory has its `rows`.
     """
 
     path: Path
@@ -55,6 +57,7 @@ class PlacedFile:
     domain: str | None = None
     split: str | None = None
     fixed: bool = False
+    rows: Sequence[Record] | None = None
 
 
 def find_files(path: Path, options: ReadOptions, notes: Notes) -> list[PlacedFile]:

@@ -1,15 +1,82 @@
-"""Finding how an annotation tool counted characters, from the text that it quotes."""
+"""Finding how an annotation tool counted characters, from its quotes or from tokens' edges."""
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import accumulate, product
+from enum import IntEnum
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
 
 from ..data.notes import Notes
 from ..data.sentences import Range
+from ..errors import InputError
+
+UTF16 = "an emoji as two characters"
+_BYTES, _ONE, _TWO = "UTF-8 bytes", "CRLF as one character", "a line break as two characters"
+# The characters that each way counts otherwise than Python does.
+_COUNTED_OTHERWISE = {
+    UTF16: r"[^\x00-\uffff]",
+    _BYTES: r"[^\x00-\x7f]",
+    _ONE: r"\r\n",
+    _TWO: r"(?<!\r)\n",
+}
+
+
+class Counting(NamedTuple):
+    """A way to count offsets. By default it is Python's."""
+
+    unit: str = ""
+    line_end: str = ""
+    from_one: bool = False
+    end_included: bool = False
+
+    def __str__(self) -> str:
+        start = "from 1 or after a byte order mark" if self.from_one else ""
+        end = "with the end included" if self.end_included else ""
+        return " and ".join(filter(None, (self.line_end, self.unit, start, end)))
+
+    def converter(self, text: str) -> Callable[[Range], Range]:
+        """The function from a range counted this way to the range in `text`."""
+        pattern = "|".join(_COUNTED_OTHERWISE[way] for way in (self.unit, self.line_end) if way)
+        passed, surplus = [], [0]
+        for found in re.finditer(pattern, text) if pattern else ():
+            surplus.append(surplus[-1] + self._width(found[0]) - len(found[0]))
+            passed.append(found.end() + surplus[-1])
+        skip = self._width("\ufeff") if self.from_one else 0
+
+        def index(offset: int) -> int:
+            return offset - skip - surplus[bisect_right(passed, offset - skip)]
+
+        return lambda given: (index(given[0]), index(given[1] + self.end_included))
+
+    def _width(self, characters: str) -> int:
+        if characters.endswith("\n"):
+            return 1 if self.line_end == _ONE else 2
+        if self.unit == _BYTES:
+            return len(characters.encode(errors="replace"))
+        return 2 if characters > "\uffff" else 1
+
+
+def _other_countings(texts: Collection[str]) -> list[Counting]:
+    """Those that could make a difference in `texts`, the plainest first."""
+    met = [way for way, p in _COUNTED_OTHERWISE.items() if any(re.search(p, t) for t in texts)]
+    units = ["", *(way for way in met if way in (UTF16, _BYTES))]
+    line_ends = ["", *(way for way in met if way in (_ONE, _TWO))]
+    ways = product(units, line_ends, (False, True), (False, True))
+    return sorted(map(Counting._make, ways), key=_departures)[1:]
+
+
+def _departures(counting: Counting) -> tuple[int, bool]:
+    return sum(map(bool, counting)), counting.from_one
+
+
+def _note(counting: Counting, notes: Notes, path: object) -> None:
+    if any(counting):
+        notes.add("offsets", f"The offsets count {counting}, and were read so.", path)
 
 
 @dataclass(frozen=True)
@@ -35,8 +102,8 @@ def locate(
     without their spaces, after `plain`.
     """
 
-    def checked(annotation: Quoted, index: Callable[[int], int]) -> tuple[Range, ...] | None:
-        ranges = tuple((index(start), index(end)) for start, end in annotation.ranges)
+    def checked(annotation: Quoted, convert: Callable[[Range], Range]) -> tuple[Range, ...] | None:
+        ranges = tuple(map(convert, annotation.ranges))
         if not all(0 <= start <= end <= len(text) for start, end in ranges):
             return None
         if sum(end - start for start, end in ranges) > 1_000 + 10 * len(annotation.quote):
@@ -45,32 +112,122 @@ def locate(
         same = "".join(plain(found).split()) == "".join(plain(annotation.quote).split())
         return ranges if same else None
 
-    best, counting = [checked(annotation, int) for annotation in annotations], ""
-    for name, index in _countings(text) if None in best else ():
-        found = [checked(annotation, index) for annotation in annotations]
-        if found.count(None) < best.count(None):
-            best, counting = found, name
+    def read_as(counting: Counting) -> list[tuple[Range, ...] | None]:
+        convert = counting.converter(text)
+        return [checked(annotation, convert) for annotation in annotations]
+
+    best, chosen = read_as(Counting()), Counting()
+    for counting in _other_countings([text]) if None in best else ():
+        if (found := read_as(counting)).count(None) < best.count(None):
+            best, chosen = found, counting
         if None not in best:
             break
-    if counting:
-        notes.add("offsets", f"The offsets count {counting}, and were read so.", path)
+    _note(chosen, notes, path)
     return best
 
 
-def _countings(text: str) -> Iterator[tuple[str, Callable[[int], int]]]:
-    """Other ways to count, each with the function from its offsets to positions in `text`."""
-    units: list[tuple[str, Callable[[str], int]]] = [("", len)]
-    if not text.isascii():
-        units.append(("an emoji as two characters", lambda char: 1 + (char > "\uffff")))
-        units.append(("UTF-8 bytes", lambda char: len(char.encode(errors="replace"))))
-    line_ends: list[tuple[str, dict[str, int]]] = [("", {})]
-    if "\r\n" in text:
-        line_ends.append(("CRLF as one character", {"\r": 0}))
-    else:
-        line_ends.append(("a line break as two characters", {"\n": 2}))
-    marks = [("", 0), ("a byte order mark", 1)]
-    for (mark, skip), (unit, width), (ends, special) in product(marks, units, line_ends):
-        if name := " and ".join(filter(None, (ends, unit, mark))):
-            widths = (special[char] if char in special else width(char) for char in text)
-            counted = list(accumulate(widths, initial=skip * width("\ufeff")))
-            yield name, partial(bisect_left, counted)
+def same_words(found: str, quote: str) -> bool:
+    """Tools change the case and the spaces of what they quote, and escape its line breaks."""
+    first, second = ("".join(t.replace("\\n", " ").casefold().split()) for t in (found, quote))
+    return first == second
+
+
+def occurrences(words: str, text: str) -> list[Range]:
+    """As whole words if there are any, which scripts without spaces do not have."""
+    pattern = r"\s+".join(map(re.escape, words.split()))
+    for form in rf"(?<!\w){pattern}(?!\w)", pattern:
+        if found := [match.span() for match in re.finditer(form, text)]:
+            return found
+    return []
+
+
+class Fit(IntEnum):
+    EXACT = 0
+    BUT_FOR_SPACE = 1
+    CUTS_A_TOKEN = 2
+    ASTRAY = 3
+
+
+@dataclass
+class Annotated:
+    """A text with its tokens, and spans as its file gives them, each with a quote or None."""
+
+    text: str
+    tokens: Sequence[Range]
+    spans: Sequence[tuple[Range, str | None]]
+    line: int
+
+    @cached_property
+    def _edges(self) -> tuple[set[int], set[int]]:
+        return {start for start, _ in self.tokens}, {end for _, end in self.tokens}
+
+    def read_as(self, counting: Counting) -> Iterator[tuple[Range, Fit]]:
+        convert = counting.converter(self.text)
+        for given, quote in self.spans:
+            yield (found := convert(given)), self._fit(*found, quote)
+
+    def _fit(self, start: int, end: int, quote: str | None) -> Fit:
+        if not 0 <= start < end <= len(self.text):
+            return Fit.ASTRAY
+        if quote is not None and not (
+            end - start < 1_000 + 10 * len(quote) and same_words(self.text[start:end], quote)
+        ):
+            return Fit.ASTRAY
+        first, last = start + self.text[start].isspace(), end - self.text[end - 1].isspace()
+        starts, ends = self._edges
+        if quote is not None or (first in starts and last in ends):
+            return Fit.EXACT if (first, last) == (start, end) else Fit.BUT_FOR_SPACE
+        return Fit.CUTS_A_TOKEN if first in starts or last in ends else Fit.ASTRAY
+
+
+def find_counting(texts: Sequence[Annotated], notes: Notes, path: object) -> Counting:
+    """The one way of counting that serves a whole file.
+
+    A few spans may cut tokens, so another way than Python's is taken only if, where the two differ,
+    most spans do not fit Python's and nearly all fit the other.
+    """
+    texts = [text for text in texts if text.spans]
+    places = [(text, given, quote) for text in texts for given, quote in text.spans]
+
+    def read_as(counting: Counting) -> list[tuple[Range, Fit]]:
+        return [span for text in texts for span in text.read_as(counting)]
+
+    def refusal(number: int, problem: str) -> InputError:
+        text, (start, end), quote = places[number]
+        shown = f"The span {start} to {end} holds {text.text[start:end][:60]!r}"
+        shown += "" if quote is None else f" but quotes {quote[:60]!r}"
+        remedy = "Make the offsets count characters from 0, the end excluded."
+        return InputError(f"{shown}, and {problem}. {remedy}", str(path), text.line)
+
+    readings = {Counting(): (plain := read_as(Counting()))}
+    if all(fit <= Fit.BUT_FOR_SPACE for _, fit in plain):
+        return Counting()
+    for counting in _other_countings([text.text for text in texts]):
+        other = read_as(counting)
+        differing = [(a[1], b[1]) for a, b in zip(plain, other, strict=True) if a[0] != b[0]]
+        before, after = (sum(p[i] >= Fit.CUTS_A_TOKEN for p in differing) for i in (0, 1))
+        if before > 0.5 * len(differing) and after <= 0.2 * len(differing):
+            readings[counting] = other
+    ranks = {
+        counting: (
+            sum(fit >= Fit.CUTS_A_TOKEN for _, fit in spans),
+            sum(f for _, f in spans),
+            _departures(counting),
+        )
+        for counting, spans in readings.items()
+    }
+    best, *rivals = sorted(readings, key=ranks.__getitem__)
+    for rival in (rival for rival in rivals if ranks[rival] == ranks[best]):
+        for number, (ours, theirs) in enumerate(zip(readings[best], readings[rival], strict=True)):
+            if ours != theirs:
+                raise refusal(number, f"the offsets may count {best}, or else {rival}")
+    astray = [
+        number
+        for number, ((start, end), fit) in enumerate(readings[best])
+        if fit == Fit.ASTRAY and 0 <= start < end <= len(places[number][0].text)
+    ]
+    misquoted = [number for number in astray if places[number][2] is not None]
+    if misquoted or len(astray) > 0.5 * len(places):
+        raise refusal((misquoted or astray)[0], "no one way of counting fits the file")
+    _note(best, notes, path)
+    return best

@@ -16,13 +16,15 @@ from ..data.notes import Note, Notes
 from ..errors import InputError
 from .detection import detect_format, read_file
 from .formats.blocks import Found, ReadJob, Side
+from .formats.records import Record
+from .formats.tables import read_rows
 from .layouts import PlacedFile, find_files, name_and_split, stem
 from .manifest import read_manifest
 from .options import ReadOptions
 from .textio import STDIN
 from .typemap import check_type_count, map_types, note_unused_names, types_of
 
-__all__ = ["detect_format", "read_corpus", "read_documents"]
+__all__ = ["detect_format", "read_corpus", "read_documents", "read_table"]
 
 _FEWEST_ARTICLES = 3
 
@@ -33,6 +35,11 @@ def read_corpus(source: str | os.PathLike[str], options: ReadOptions | None = No
     What was repaired, guessed or left out is in the corpus's `notes`. Nothing is warned of here.
     """
     return read_located(Path(source), options or ReadOptions())[0]
+
+
+def read_table(rows: Sequence[Record], name: str, options: ReadOptions) -> Corpus:
+    """The corpus in a table's rows. Messages give `name` for a file, and rows for lines."""
+    return read_located(Path(name), options, rows=rows)[0]
 
 
 def read_documents(
@@ -66,10 +73,14 @@ def read_located(
     predictions: bool = False,
     expects_b: bool = False,
     paired: Side | None = None,
+    rows: Sequence[Record] | None = None,
 ) -> tuple[Corpus, list[Found]]:
     """A corpus, and where each of its documents was found. `ReadJob` explains the keywords."""
     general = Notes()
-    name, parts = _parts(path, options, general)
+    if rows is None:
+        name, parts = _parts(path, options, general)
+    else:
+        name, parts = str(path), [PlacedFile(path, options, None, str(path), rows=rows)]
     found: list[Found] = []
     notes: list[Note] = []
     types: set[str] = set()
@@ -129,7 +140,8 @@ def _read_part(
     """The part's documents with id, domain, split and mapped types. `types` gains those met."""
     has_manifest_map = part.options.type_map != options.type_map
     job = replace(job, later_map=options) if has_manifest_map else job
-    for number, found in enumerate(read_file(job, part.format), 1):
+    in_file = read_file(job, part.format) if part.rows is None else read_rows(part.rows, job)
+    for number, found in enumerate(in_file, 1):
         document = found.document
         if has_manifest_map:
             document = map_types(document, part.options, job.notes, job.path)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..data.document import Document, Sentence, Span
 from ..data.notes import Notes
 from ..data.sentences import Range, sentence_starts
-from ..data.tokenize import tokenizer
+from ..data.tokenize import has_tokens, tokenizer
 from ..errors import InputError, unknown_name
 from .options import ReadOptions
 
@@ -68,6 +68,16 @@ def document_from_text(
         starts = [start for start, _ in ranges]
         cuts = sorted({bisect_left(starts, at) for at in (0, *sentence_openings)} - {len(ranges)})
     return Document(tuple(_sentences(text, ranges, kept, cuts)), id=id, text=text)
+
+
+def token_ranges(tokens: Sequence[str], text: str) -> list[Range] | None:
+    """Where the tokens stand in `text`, or None if they are not exactly its tokens."""
+    ranges, at = [], 0
+    for token in tokens:
+        if (start := text.find(token, at)) < 0 or has_tokens(text[at:start]):
+            return None
+        ranges.append((start, at := start + len(token)))
+    return None if has_tokens(text[at:]) else ranges
 
 
 def _given_tokens(text: str, tokens: Sequence[Range], report: _Report) -> list[Range]:

@@ -4,9 +4,11 @@ from pathlib import Path
 import pytest
 
 from blindner.catalog import fetch_corpus, load_corpus
+from blindner.data.corpus import Corpus
+from blindner.data.document import Document, Sentence
 from blindner.errors import BlindnerError, BlindnerWarning
 from blindner.io.options import ReadOptions
-from blindner.io.typemap import types_of
+from blindner.io.typemap import look_alike, types_of
 
 
 def test_the_sample(recwarn):
@@ -51,3 +53,43 @@ def test_notes_become_warnings_and_many_become_one(files, warnings):
         corpus = load_corpus("mine")
     assert (len(caught), len(corpus.notes)) == (warnings, files)
     assert ("8 more in 8 other files" in str(caught[0].message)) == (files == 9)
+
+
+def test_documents_and_sentences_are_a_corpus():
+    sentence = Sentence.from_tags(["Bo", "left"], ["B-PER", "O"])
+    document = Document([sentence])
+    for source in [document], iter([document]), document, [sentence], {"default": [document]}:
+        assert load_corpus(source).documents == Corpus([document]).documents
+    assert types_of(load_corpus([document], ReadOptions(rename_types={"PER": "X"})).documents) == {
+        "X"
+    }
+    for source in 7, [], [7], None, [["Bo", "left"]]:
+        with pytest.raises(BlindnerError):
+            load_corpus(source)
+
+
+def test_corrections_join_a_corpus_as_a_domain_and_a_like_type_is_warned_of():
+    Path("fixes.jsonl").write_text('{"text": "Bo left", "label": [[0, 2, "Person"]]}')
+    with pytest.warns(BlindnerWarning, match="'Person' looks like 'PER'"):
+        corpus = load_corpus(["sample", "fixes.jsonl"])
+    assert corpus.domains == tuple(sorted([*load_corpus().domains, "fixes"]))
+    assert (corpus.name, corpus.caveat) == ("sample+fixes", load_corpus().caveat)
+    with pytest.raises(BlindnerError, match="named twice"):
+        load_corpus(["fixes.jsonl", "./fixes.jsonl"])
+
+
+@pytest.mark.parametrize(
+    ("name", "twin"),
+    [
+        ("per", "PER"),
+        ("Organisation", "ORG"),
+        ("PRE", "PER"),
+        ("Work of art", "WORK_OF_ART"),
+        ("GPE", None),
+        ("PERCENT", None),
+        ("LOCpart", None),
+        ("level2", None),
+    ],
+)
+def test_types_that_look_alike(name, twin):
+    assert look_alike(name, ["PER", "ORG", "LOC", "WORK_OF_ART", "level1"]) == twin

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from blindner.catalog import fetch_corpus, load_corpus
-from blindner.catalog.recipes import load_recipe
+from blindner.catalog.recipes import Size, load_recipe
 from blindner.data.schemes import to_tags
 
 
@@ -33,3 +33,15 @@ def test_every_file_is_pinned_to_a_commit_and_a_checksum(name):
     for file in files:
         assert re.fullmatch("[0-9a-f]{40}", Path(file.path).parts[2])
         assert re.fullmatch("[0-9a-f]{64}", file.sha256)
+
+
+def test_norne_has_its_published_counts(shared, monkeypatch):
+    monkeypatch.setenv("BLINDNER_MIRROR", str(shared / "mirror"))
+    corpus = load_corpus("norne")
+    sizes = {name: Size.of(corpus.domain(name)) for name in corpus.domains}
+    assert {name: (s.documents, s.tokens, s.entities) for name, s in sizes.items()} == {
+        "news": (192, 254_470, 12_695),
+        "blog": (13, 16_391, 282),
+        "parliament": (15, 22_156, 749),
+        "reports": (12, 18_260, 748),
+    }

@@ -1,4 +1,4 @@
-"""The objects in a JSON Lines file, or in a JSON file that is one list or one object."""
+"""The objects in a JSON Lines file, or in one JSON list or object, and their common keys."""
 
 from __future__ import annotations
 
@@ -7,29 +7,40 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ...data.splits import split_named
 from .. import limits
 from ..textio import Line
-from .blocks import ReadJob
+from .blocks import Mark, ReadJob
+from .roles import named
 
 Record = dict[str, Any]
 
 _GAP = re.compile(r"[\s,]*")
+_FENCE = re.compile(r"\s*```\w*\s*")
+_PAIR = re.compile(r'\[\s*"')
+_RECORD_KEYS = frozenset({"text", "tokens", "words", "tokenized_text", "content", "sentences"})
+_WRAPPERS = ("data", "examples", "annotations", "documents", "records", "rows")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def read_records(lines: Iterable[Line], job: ReadJob) -> Iterator[tuple[int, Record]]:
     """Each object with the line on which it starts. Only JSON Lines is streamed."""
-    lines = iter(lines)
+    # A language model fences its JSON, and the fence gets saved with it.
+    lines = ((number, "" if _FENCE.fullmatch(text) else text) for number, text in lines)
     first = True
     for number, text in lines:
         text = text.lstrip("\ufeff").strip()
         if not text:
             continue
-        if first and (text[0] == "[" or not text.endswith("}")):
+        if first and not _is_one_record(text):
             yield from _values(_rest(text, lines, job), number, job)
         else:
             yield from _values(text, number, job)
         first = False
+
+
+def _is_one_record(text: str) -> bool:
+    return text.endswith("}") if text[0] != "[" else bool(_PAIR.match(text)) and text.endswith("]")
 
 
 def _rest(first: str, lines: Iterator[Line], job: ReadJob) -> str:
@@ -44,7 +55,7 @@ def _rest(first: str, lines: Iterator[Line], job: ReadJob) -> str:
 
 def _values(text: str, line: int, job: ReadJob) -> Iterator[tuple[int, Record]]:
     first_line, position, counted = line, 0, 0
-    if text[0] == "[":
+    if text[0] == "[" and not _PAIR.match(text):
         if not text.endswith("]"):
             raise job.error("The JSON list does not end. Is the file cut short?", line)
         text, position = text[:-1], 1
@@ -63,9 +74,32 @@ def _values(text: str, line: int, job: ReadJob) -> Iterator[tuple[int, Record]]:
             raise job.error(problem, line) from None
         except (RecursionError, ValueError):
             raise job.error("The JSON is nested too deeply or has a huge number.", line) from None
-        if not isinstance(record, dict):
-            raise job.error("Each record has to be a JSON object, in braces.", line)
-        yield line, record
+        for item in _unwrapped(record):
+            if _is_pair(item):
+                yield line, {"text": item[0], **item[1]}
+            elif isinstance(item, dict):
+                yield line, item
+            elif item is None:
+                job.note("empty", "A record that is null was skipped.", line)
+            else:
+                raise job.error("Each record has to be a JSON object, in braces.", line)
+
+
+def _is_pair(value: Any) -> bool:
+    """spaCy's examples are a text and an object."""
+    return isinstance(value, list) and list(map(type, value)) == [str, dict]
+
+
+def _unwrapped(value: Any) -> list[Any]:
+    """The records that an object lists under one key, such as "data"; or else `value` itself."""
+    if not isinstance(value, dict) or _RECORD_KEYS.intersection(value):
+        return [value]
+    for key in filter(value.__contains__, _WRAPPERS):
+        items = value[key] if isinstance(value[key], list) else []
+        first = next(filter(None, items), None)
+        if _is_pair(first) or (isinstance(first, dict) and _RECORD_KEYS.intersection(first)):
+            return items
+    return [value]
 
 
 def _after_gap(text: str, position: int) -> int:
@@ -74,3 +108,48 @@ def _after_gap(text: str, position: int) -> int:
 
 
 _DECODER = json.JSONDecoder()
+
+
+def list_key(record: Record, role: str, job: ReadJob) -> str | None:
+    """The key of the list that has `role`."""
+    choice = getattr(job.options, f"{role}_column")
+    if choice is not None:
+        return str(choice)
+    keys = [key for key, value in record.items() if isinstance(value, list)]
+    found = [keys[i] for i in named(role, keys)]
+    if role == "tag" and job.predictions:
+        found.sort(key=lambda key: not key.lower().startswith("pred"))
+    return found[0] if found else None
+
+
+def record_mark(record: Record, id_key: str | None, line: int, job: ReadJob) -> Mark:
+    def text(key: str | None) -> str:
+        value = record.get(key or "")
+        if isinstance(value, list | dict):
+            raise job.error(f"{key!r} has to be a string.", line)
+        return "" if value is None else str(value)
+
+    split = split_named(text("split"))
+    if text("split") and split is None:
+        raise job.error(f"A split is train, dev, test or null, not {text('split')!r}.", line)
+    return Mark(text(id_key), text("domain") or None, split)
+
+
+def strings(
+    record: Record, key: str | None, role: str, line: int, job: ReadJob, count: int | None = None
+) -> list[str]:
+    values = record.get(key or "")
+    if isinstance(values, list) and not {str, int}.issuperset(map(type, values)):
+        odd = next(value for value in values if type(value) not in (str, int))
+        problem = f"{key!r} holds {str(odd)[:40]}, but a {role} is a string or a whole number."
+        raise job.error(f"{problem} Correct it, or name another key with `{role}_column=`.", line)
+    if not isinstance(values, list):
+        raise job.error(
+            f"There is no list of {role}s as strings or whole numbers. The keys are "
+            f"{', '.join(list(record)[:20])}: name the right one with `{role}_column=`.",
+            line,
+        )
+    if count is not None and len(values) != count:
+        problem = f"There are {count} tokens but {len(values)} values in {key!r}."
+        raise job.error(f"{problem} Give one for each token.", line)
+    return list(map(str, values))

@@ -118,7 +118,7 @@ def split_rows(lines: Iterable[Line], dialect: Dialect, job: ReadJob) -> Iterato
             yield number, []
         elif text[0] == "#" and (_METADATA.match(text) or NEWDOC.match(text)) and _remark(text):
             yield number, [text]
-        elif DOCSTART in text and _is_docstart(text):
+        elif "DOCSTART" in text and _is_docstart(text):
             yield number, [DOCSTART]
         elif text[0] == "<" and (element := _ELEMENT.match(text)):
             name = "".join(_ELEMENT_ID.findall(text)[:1])

@@ -15,7 +15,7 @@ CONTINUING = frozenset("IMEL")
 
 _PREFIXED = re.compile(r"([BIESLUMbieslum])[-_](\S.*)")
 _SUFFIXED = re.compile(r"(\S+)[-_]([BIESLUM])")
-_SEVERAL = re.compile(r".*(?:[ ,|;]\s*[BIESLU]-\S| O(?: |$))|O[ ,|;]|\[")
+_SEVERAL = re.compile(r".*(?:[ ,|;]\s*[BIESLU][-_]\S| O(?: |$))|O[ ,|;]|\[")
 _NUMBER = re.compile(r"-?[0-9]+")
 _BARE = frozenset("BIESLUM")
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from blindner.errors import warn
+
 from .reading import read_options
 
 Command = Callable[..., Any]
@@ -23,6 +25,8 @@ def _assignments(
                 f"{item!r} is not KEY=VALUE. `blindner settings` lists the keys."
             )
         adds_up = name in values and value.startswith(("+", "-")) and values[name][:1] in "+-"
+        if values.get(name, value) != value and not adds_up:
+            warn(f"{name} is given twice. Only {value} is used.")
         values[name] = f"{values[name]},{value}" if adds_up else value
     return values
 

@@ -17,6 +17,7 @@ from ..features.plugins import PluginSource
 from ..io.options import ReadOptions
 from ..lexicons.sources import Vectors
 from ..neural.runtime import check_device
+from ..protection import will_write
 
 #: A path, a known name, a Corpus, or its documents.
 CorpusLike: TypeAlias = Corpus | PathLike | Sequence[Document]
@@ -78,6 +79,8 @@ def study_of(corpus: Any, systems: Systems | None, shared: Shared) -> Study:
 
 
 def execution_of(shared: Shared, out: PathLike | None = None, overwrite: bool = False) -> Execution:
+    if out is not None:
+        will_write(out, folder=True)
     jobs, scheduler, progress = shared.get("jobs"), shared.get("scheduler"), shared.get("progress")
     return Execution(jobs, scheduler, progress, None if out is None else Path(out), overwrite)
 

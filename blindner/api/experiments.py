@@ -18,6 +18,7 @@ from ..experiment.protocols.matrix import each_source
 from ..experiment.protocols.multidomain import train_once
 from ..experiment.study import PathLike, Study
 from ..experiment.training import run_training
+from ..protection import protecting_inputs
 from ..report.report import Report
 from ..runs.results import Conditions
 from ..systems.model import Model
@@ -40,6 +41,7 @@ _NEURAL_SYSTEMS = list(dict.fromkeys(["pool", *SECOND_PAPER]))
 _SHOTS = (0, 10, 50)
 
 
+@protecting_inputs()
 def lodo(
     corpus: CorpusLike | None = None,
     systems: Systems | None = None,
@@ -67,6 +69,7 @@ def lodo(
     target, and `recase` scores each target in lower case and in capitals too. `out` is a run
     folder, whose results are added to and whose finished work is reused.
     """
+    execution = execution_of(shared, out, overwrite)
     study, targets = study_of(corpus, systems, shared), names_in(targets)
     recipes = study.recipes(names_in(systems) or _default_systems(study, target_text))
     conditions = _conditions(sources, score_on, target_text)
@@ -77,9 +80,10 @@ def lodo(
         leave_one_out, targets=targets, conditions=conditions, in_domain=in_domain, recase=recase
     )
     plan = Plan("lodo", asked | extras, protocol, recipes, first, seeds, with_gaps)
-    return Report(run_experiment(study, plan, execution_of(shared, out, overwrite)))
+    return Report(run_experiment(study, plan, execution))
 
 
+@protecting_inputs()
 def matrix(
     corpus: CorpusLike | None = None,
     systems: Systems | None = None,
@@ -99,6 +103,7 @@ def matrix(
     A cell is what lodo gives with that one source. `systems` are by default the experiment
     file's, or crf. The other arguments are lodo's.
     """
+    execution = execution_of(shared, out, overwrite)
     study, targets = study_of(corpus, systems, shared), names_in(targets)
     recipes = study.recipes(names_in(systems) or study.config.system_names or ["crf"])
     conditions = _conditions(sources, score_on, target_text)
@@ -106,9 +111,10 @@ def matrix(
     asked = {"systems": [*recipes], "baseline": first, "targets": targets, **_asked(conditions)}
     protocol = partial(each_source, targets=targets, conditions=conditions)
     plan = Plan("matrix", asked, protocol, recipes, first, seeds)
-    return Report(run_experiment(study, plan, execution_of(shared, out, overwrite)))
+    return Report(run_experiment(study, plan, execution))
 
 
+@protecting_inputs()
 def curve(
     corpus: CorpusLike | None = None,
     systems: Systems | None = None,
@@ -146,15 +152,17 @@ def curve(
         protocol = partial(
             shrinking_sources, targets=targets, conditions=conditions, fractions=fractions
         )
+    execution = execution_of(shared, out, overwrite)
     study = study_of(corpus, systems, shared)
     recipes = study.recipes(names_in(systems) or study.config.system_names or ["crf"])
     first = name_of(baseline) if baseline else None
     asked = {"systems": [*recipes], "baseline": first, "targets": targets, **_asked(conditions)}
     asked |= {"score_on": None, "shots": shots, "fractions": fractions}
     plan = Plan("curve", asked, protocol, recipes, first, seeds)
-    return Report(run_experiment(study, plan, execution_of(shared, out, overwrite)))
+    return Report(run_experiment(study, plan, execution))
 
 
+@protecting_inputs()
 def ablate(
     corpus: CorpusLike | None = None,
     system: str | None = None,
@@ -177,15 +185,17 @@ def ablate(
     domain-task. `system` is by default the experiment file's, or crf. `out` may be the folder of
     a lodo run, whose fits are then reused.
     """
+    execution = execution_of(shared, out, overwrite)
     study = study_of(corpus, system and [system], shared)
     name, drop, add = _one_system(study, system), names_in(drop), names_in(add)
     targets, conditions = names_in(targets), _conditions(sources, score_on, target_text)
     asked = {"system": name, "drop": drop, "add": add, "targets": targets, **_asked(conditions)}
     protocol = partial(leave_one_out, targets=targets, conditions=conditions)
     plan = Plan("ablation", asked, protocol, variants(study, name, drop, add or ()), None, seeds)
-    return Report(run_experiment(study, plan, execution_of(shared, out, overwrite)))
+    return Report(run_experiment(study, plan, execution))
 
 
+@protecting_inputs()
 def multidomain(
     corpus: CorpusLike | None = None,
     systems: Systems | None = None,
@@ -204,6 +214,7 @@ def multidomain(
     their test splits. The third tags all of `zero_shot`, or else the domains that have only a test
     split. `systems` are by default the experiment file's, or the second paper's eight.
     """
+    execution = execution_of(shared, out, overwrite)
     study, domains = study_of(corpus, systems, shared), names_in(domains)
     recipes = study.recipes(names_in(systems) or study.config.system_names or _NEURAL_SYSTEMS)
     second = None if zero_shot is None else study.read(zero_shot)
@@ -212,9 +223,10 @@ def multidomain(
     protocol = partial(train_once, chosen=domains, zero_shot=second)
     analysis = partial(with_domain_analysis, device=study.request.device, zero_shot=second)
     plan = Plan("multidomain", asked, protocol, recipes, first, seeds, analysis, keeps_models=True)
-    return Report(run_experiment(study, plan, execution_of(shared, out, overwrite)))
+    return Report(run_experiment(study, plan, execution))
 
 
+@protecting_inputs()
 def train(
     corpus: CorpusLike | Sequence[CorpusLike],
     system: SystemLike | None = None,

@@ -10,7 +10,7 @@ from ..execution.keys import source_digest
 from ..runs.folder import RunFolder
 from ..runs.joining import Disagreement, check_agreement, joined
 from ..runs.results import Results
-from ..runs.run import Run, load_run
+from ..runs.run import Run, open_run
 from .analysis.provenance import SOURCE
 from .job import Job
 
@@ -19,7 +19,7 @@ def earlier_run(folder: RunFolder, planned: Results, jobs: Sequence[Job]) -> Run
     """The folder's run, if it has one. What would change it is refused here, before any work."""
     if not folder.is_finished:
         return None
-    earlier = load_run(folder.path, needs_evidence=False)
+    earlier = open_run(folder.path, needs_evidence=False)
     keys = {
         ((job.name, test.setup.name, test.domain), job.seed): key
         for job in jobs

@@ -47,7 +47,8 @@ def outline(study: Study, plan: Plan, design: Design, jobs: Sequence[Job]) -> Re
         for fold, test in rows:
             lacking = _types(test.parts) - _types(fold.sources)
             unseen[test.domain] = unseen.get(test.domain, lacking) & lacking
-    arguments = {**plan.arguments, "seeds": plan.seeds if plan.seeds > 1 else None}
+    asked = {**plan.arguments, "seeds": plan.seeds if plan.seeds > 1 else None}
+    switches_last = dict(sorted(asked.items(), key=lambda argument: argument[1] is True))
     recipes = plan.recipes
     return Results(
         **asdict(design.conditions),
@@ -65,7 +66,7 @@ def outline(study: Study, plan: Plan, design: Design, jobs: Sequence[Job]) -> Re
         unseen_types={domain: sorted(types) for domain, types in unseen.items() if types},
         warnings=[],
         notes=list(design.notes),
-        signature=signature(study, plan.kind, arguments, design.parts),
+        signature=signature(study, plan.kind, switches_last, design.parts),
     )
 
 

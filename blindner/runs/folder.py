@@ -20,8 +20,9 @@ import msgspec
 from ..data.document import Document
 from ..errors import InputError
 from ..execution.keys import digest
-from ..files import atomic_write, writing_to
+from ..files import PARTIAL, atomic_write, writing_to
 from ..io.writing import write_predictions
+from ..protection import check_output
 from ..systems.archive import write_archive
 from .evidence import EVIDENCE
 
@@ -29,8 +30,7 @@ FORMAT, VERSION = "blindner-run", 1
 
 _RECORD, _LOCK, _RESULTS, _TIMING = "run.json", ".lock", "results.json", "timing.json"
 _UNFINISHED = "unfinished"
-# What a kill can leave of a file that was being written.
-_PARTIAL = "." + "[0-9a-f]" * 32 + ".partial"
+OWN_FILES = (_RECORD, _RESULTS, EVIDENCE, _TIMING)
 _UNSAFE = re.compile(r"[^\w .+,()-]|^[. ]|[. ]$")
 _RESERVED_BY_WINDOWS = re.compile(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
 _LONGEST_NAME = 200
@@ -56,7 +56,7 @@ class RunFolder:
             if self.path.exists() and not self.path.is_dir():
                 raise InputError("This is a file, and `out=` needs a folder.", self.path)
             self.path.mkdir(parents=True, exist_ok=True)
-            names = {file.name for file in self.path.iterdir() if not file.match(_PARTIAL)}
+            names = {file.name for file in self.path.iterdir() if not file.match(PARTIAL)}
         if names - {_LOCK} and not self._is_a_run():
             problem = "This folder holds files, and is not a blindner run."
             raise InputError(f"{problem} Choose a new or empty folder for `out=`.", self.path)
@@ -68,8 +68,10 @@ class RunFolder:
                     raise InputError(
                         f"{problem} Move it, or choose another `out=`.", self.path / name
                     )
+            for name in (*OWN_FILES, *self._listed, *predictions):
+                check_output(self.path / name)
             for work in (self.path / "cache", self.unfinished):
-                for left_by_a_kill in work.glob(_PARTIAL):
+                for left_by_a_kill in work.glob(PARTIAL):
                     left_by_a_kill.unlink()
             self._list([_TIMING])
             yield

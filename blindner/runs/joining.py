@@ -91,7 +91,7 @@ def _joined(first: Run, second: Run, baseline: str | None) -> Run:
     )
     readers = {o.key: run.tagged for run in (first, second) for o in run.results.outcomes}
     counts = {o.key: count_spans(*readers[o.key](o.key)) for o in results.outcomes}
-    means = {name: _means(run.setups.get(name) for run in (one, other)) for name in setups}
+    means = {name: _means(_sharing_rows(name, one, other)) for name in setups}
     evidence = _evidence(first.evidence, second.evidence)
     return Run(with_tables(results, counts, means), evidence, lambda key: readers[key](key))
 
@@ -111,18 +111,24 @@ def _check_outcomes(first: Run, second: Run) -> None:
             raise _differ(f"{outcome.system} has other scores on {outcome.domain} in each")
 
 
+def _sharing_rows(name: str, one: Results, other: Results) -> list[SetupResults]:
+    """The points of a curve have the same domains, or their means could not be compared."""
+    both = [*one.setups.items(), *other.setups.items()]
+    return [setup for its_name, setup in both if its_name == name or one.is_along_an_axis]
+
+
 def _setups(one: Results, other: Results) -> dict[str, SetupResults]:
-    setups = dict(one.setups)
-    for name, setup in other.setups.items():
-        held = setups.get(name, setup)
-        domains = _union(held.domains, setup.domains)
-        setups[name] = replace(setup, domains=domains, refused=held.refused | setup.refused)
+    setups = {}
+    for name, setup in (one.setups | other.setups).items():
+        domains = _union(*(alike.domains for alike in _sharing_rows(name, one, other)))
+        refused = one.setups.get(name, setup).refused | setup.refused
+        setups[name] = replace(setup, domains=domains, refused=refused)
     return dict(sorted(setups.items(), key=lambda item: item[1].shots or item[1].fraction or 0))
 
 
-def _means(setups: Iterable[SetupResults | None]) -> dict[str, list[str]]:
+def _means(setups: Iterable[SetupResults]) -> dict[str, list[str]]:
     means: dict[str, list[str]] = {}
-    for comparison in (setup.comparison for setup in setups if setup and setup.comparison):
+    for comparison in (setup.comparison for setup in setups if setup.comparison):
         for row in comparison.means:
             means[row.name] = _union(means.get(row.name, ()), (*row.domains, *row.left_out))
     return dict(sorted(means.items()))

@@ -135,3 +135,8 @@ class Results(Conditions):
     confusions: list[Confusion] = field(default_factory=list)
     milliseconds: dict[str, dict[str, float]] = field(default_factory=dict)
     fits: list[SystemFit] = field(default_factory=list)
+
+    @property
+    def is_along_an_axis(self) -> bool:
+        """Whether all its set-ups score the same documents."""
+        return self.kind not in ("matrix", "multidomain")

@@ -16,12 +16,13 @@ from ..data.schemes import to_spans
 from ..errors import InputError
 from ..evaluation import count_spans
 from ..io.formats.rows import DOCSTART
+from ..protection import will_read
 from .evidence import EVIDENCE, Evidence
-from .folder import RunFolder, Tagged
+from .folder import OWN_FILES, RunFolder, Tagged
 from .results import Outcome, Results
 from .views import from_tree, to_tree
 
-_REMEDY = "The run's pairs command writes it again."
+_REMEDY = "The run's own command writes it again."
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,16 @@ def save_run(run: Run, folder: RunFolder, fresh: Collection[str]) -> None:
     folder.write(to_tree(run.results), evidence, predictions)
 
 
-def load_run(path: Path, needs_evidence: bool = True) -> Run:
+def load_run(path: Path) -> Run:
+    """To report on. No command may then write over its files."""
+    run = open_run(path)
+    predictions = (outcome.predictions for outcome in run.results.outcomes)
+    for name in (*OWN_FILES, *predictions):
+        will_read(path / name)
+    return run
+
+
+def open_run(path: Path, needs_evidence: bool = True) -> Run:
     """Predictions are read only when they are asked for."""
     folder = RunFolder(path)
     with _blaming(path / "results.json"):

@@ -66,7 +66,7 @@ def _trends(
 ) -> dict[str, Comparison]:
     """Each system against itself along a curve, or on recased text against the text as written."""
     names = list(results.setups)
-    if len(names) < 2 or results.kind in ("matrix", "multidomain"):
+    if len(names) < 2 or not results.is_along_an_axis:
         return {}
     start = names[-1] if results.setups[names[0]].fraction is not None else names[0]
     domains, settings = results.setups[start].domains, _significance(results, results.baseline)

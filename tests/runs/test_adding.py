@@ -91,7 +91,10 @@ def test_a_released_run_joined_to_itself_keeps_its_scores(name):
     assert to_tree(twice)["outcomes"] == to_tree(run.results)["outcomes"]
     for setup, held in zip(twice.setups.values(), run.results.setups.values(), strict=True):
         assert (setup.scores, setup.refused) == (held.scores, held.refused)
-        assert setup.comparison.domains == held.comparison.domains
+        for row, held_row in zip(setup.comparison.domains, held.comparison.domains, strict=True):
+            for cell, held_cell in zip(row.cells.values(), held_row.cells.values(), strict=True):
+                assert replace(cell, interval=None) == replace(held_cell, interval=None)
+                assert cell.interval == pytest.approx(held_cell.interval)
 
 
 def test_other_peoples_files_stay(tmp_path):

@@ -206,7 +206,7 @@ def test_lodo_alone_runs_the_papers_systems_on_the_sample(cli):
         (["--set", "crf.c2=-1"], "crf.c2 takes a number from 0"),
         (["--set", "crf.c2=nan"], "crf.c2 takes a number from 0"),
         (["--set", "lda.topics=5,10"], "use --grid"),
-        (["--set", "crf.c1=1"], "crf.trainer=crfsuite"),
+        (["--set", "crf.algorithm=ap"], "crf.trainer=crfsuite"),
         (["--set", "crf.c2"], "KEY=VALUE"),
         (["--set", "text.tokenizer=x"], "Unknown tokenizer"),
         (["--set", "features.groups=+nothing"], "Unknown feature group 'nothing'"),

@@ -147,7 +147,7 @@ def test_a_request_that_cannot_be_met_says_why(function, arguments, message):
 
 
 def test_a_grid_that_no_system_reads_is_warned_of_and_one_value_is_a_grid():
-    with pytest.warns(BlindnerWarning, match="No system here reads lda.topics"):
+    with pytest.warns(BlindnerWarning, match=r"No system here reads lda\.topics"):
         grid = {"lda.topics": [2, 3], "crf.c2": 0.5}
         report = blindner.lodo(small_corpus(), "crf", targets="news", grid=grid, **SHARED)
     assert report.chosen("crf", "news") == {"crf.c2": 0.5}

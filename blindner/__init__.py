@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from .api.blindness import check_blindness
     from .api.experiments import ablate, curve, lodo, matrix, multidomain, train
     from .api.reports import compare, load_report
     from .catalog import load_corpus
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .data.document import Document, Sentence, Span
     from .errors import BlindnerError, BlindnerWarning
     from .evaluation import score
+    from .features.realvalued import real_valued
     from .io.options import ReadOptions
     from .io.writing import write_documents
     from .report.report import Report
@@ -35,6 +37,7 @@ __all__ = [
     "Sentence",
     "Span",
     "ablate",
+    "check_blindness",
     "compare",
     "curve",
     "load",
@@ -43,6 +46,7 @@ __all__ = [
     "lodo",
     "matrix",
     "multidomain",
+    "real_valued",
     "score",
     "train",
     "write_documents",
@@ -50,10 +54,12 @@ __all__ = [
 
 # Each is imported on first use, so that `blindner --help` loads neither numpy nor numba.
 _MODULES = {
+    "api.blindness": ("check_blindness",),
     "api.experiments": ("ablate", "curve", "lodo", "matrix", "multidomain", "train"),
     "catalog": ("load_corpus",),
     "data.corpus": ("Corpus",),
     "data.document": ("Document", "Sentence", "Span"),
+    "features.realvalued": ("real_valued",),
     "io.options": ("ReadOptions",),
     "io.writing": ("write_documents",),
     "errors": ("BlindnerError", "BlindnerWarning"),

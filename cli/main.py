@@ -29,6 +29,7 @@ COMMANDS = (
     "inspect",
     "score",
     "check",
+    "blindness",
     "convert",
     "corpora",
     "settings",

@@ -13,7 +13,7 @@ from ..errors import BlindnerError
 from ..execution.scheduler import Progress
 from ..experiment.runner import Execution
 from ..experiment.study import PathLike, Request, Study
-from ..features.plugins import PluginSource
+from ..features.loading import PluginSource
 from ..io.options import ReadOptions
 from ..lexicons.sources import Vectors
 from ..neural.runtime import check_device

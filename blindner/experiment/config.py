@@ -21,7 +21,7 @@ from ..lexicons.sources import vector_names
 from ..settings.access import catalogue, parsed
 from ..settings.sections import PATH_SETTINGS
 from ..systems.providers import ATTRIBUTES, DENSE_ATTRIBUTES
-from ..systems.recipes import RECIPES, Recipe
+from ..systems.recipes import Recipe
 
 _NAME = re.compile(r"\w[\w.+-]{0,59}")
 
@@ -123,14 +123,16 @@ class Config:
                     raise BlindnerError(f"The group {name!r} needs one or more templates.")
                 templates = tuple(map(parse_template, entry.templates))
                 for template in templates:
-                    _check_attributes(template, [*ATTRIBUTES, *plugins])
+                    _check_attributes(template, plugins)
             groups[name] = Group(name, "From the experiment file.", templates, entry.penalty)
         return groups
 
-    def recipes(self, groups: Mapping[str, Group]) -> dict[str, Recipe]:
-        """The built-in systems and the file's own, under the file's settings."""
+    def recipes(
+        self, groups: Mapping[str, Group], known: Mapping[str, Recipe]
+    ) -> dict[str, Recipe]:
+        """The `known` systems and the file's own, under the file's settings."""
         with self._blamed():
-            recipes = {name: self._adjusted(base, self._file) for name, base in RECIPES.items()}
+            recipes = {name: self._adjusted(base, self._file) for name, base in known.items()}
         for name, entry in self._file.systems.items():
             with self._blamed(f"systems.{name}"):
                 _check_name("system", name, recipes)
@@ -171,11 +173,13 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield prefix + key, value
 
 
-def _check_attributes(template: Template, known: list[str]) -> None:
+def _check_attributes(template: Template, plugins: Mapping[str, Plugin]) -> None:
+    known = [*ATTRIBUTES, *plugins]
     for name in template.attributes:
         if name not in known:
             raise unknown_name("attribute", name, known)
-        if name in DENSE_ATTRIBUTES and len(template.parts) > 1:
+        is_dense = plugins[name].is_real_valued if name in plugins else name in DENSE_ATTRIBUTES
+        if is_dense and len(template.parts) > 1:
             raise BlindnerError(f"The attribute {name!r} is a vector, and cannot be conjoined.")
 
 

@@ -14,7 +14,7 @@ from ..runs.folder import RunFolder, file_names
 from ..runs.results import Failure, Results
 from ..runs.run import Run, save_run
 from ..runs.tabulation import with_tables
-from ..systems.parts import Part, Prediction
+from ..systems.parts import Part, Prediction, documents_of
 from .adding import added_to, earlier_run
 from .analysis.evidence import gather_evidence, needed_later
 from .folds import Design
@@ -36,7 +36,7 @@ def run_experiment(study: Study, plan: Plan, execution: Execution) -> Run:
         for name, recipe in plan.recipes.items()
         for seed in seeds
     ]
-    study.resources.warn_of_unused_plugins()
+    study.resources.warn_of_unused()
     warn_of_idle_grid(study.request.grid, [job.tuning for job in jobs])
     planned = outline(study, plan, design, jobs)
     files = file_names(list(dict.fromkeys(part.domain for part in design.parts)))
@@ -126,7 +126,8 @@ def _fit_and_tag(
         if last.key in found:
             attempts.append(Attempt(job, test, tasks[job, test], found[last.key]))
         else:
-            reason = reason_of(runner.failures[last.key])
+            documents = documents_of([*test.parts, *job.fold.sources])
+            reason = reason_of(runner.failures[last.key], documents)
             failures.append(Failure(job.name, test.domain, job.seed, test.setup.name, reason))
     if not attempts:
         first = failures[0]

@@ -22,6 +22,7 @@ from ..execution.tasks import Given, Task, upstream
 from ..execution.workers import local_backend
 from ..io.text.unlabelled import ExternalText
 from ..runs.folder import RunFolder
+from ..systems.answers import WrongAnswer
 from ..systems.archive import read_archive
 from ..systems.parts import Part
 from ..systems.target_text import TextWithTarget
@@ -147,7 +148,9 @@ class Runner:
             self.warn(message)
 
 
-def reason_of(error: BaseException) -> str:
+def reason_of(error: BaseException, documents: Iterable[Document] = ()) -> str:
+    if isinstance(error, WrongAnswer):
+        return error.naming(documents)
     if isinstance(error, BlindnerError):
         return str(error)
     return f"{type(error).__name__}: {error}".removesuffix(": ")

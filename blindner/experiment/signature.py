@@ -42,8 +42,7 @@ def signature(
     for read in filter(None, (request.config, *study.config.plugins, *plugin_files)):
         if Path(read).is_file():
             files[os.fspath(read)] = content_digest(read)
-    files |= {f"{s.__name__}()": study.resources.plugins[s.__name__].source_digest
-              for s in request.plugins if callable(s)}  # fmt: skip
+    files |= study.digests_of_passed_code()
     if (bundled := files.pop(str(sample_text()), None)) is not None:
         files["the sample's text"] = bundled
     contents = (word for part in parts for word in (part.domain, part.split, part.labelled.key))

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,11 +15,15 @@ from ..catalog.sample import SAMPLE, SAMPLE_CAVEAT
 from ..data.corpus import Corpus
 from ..errors import BlindnerError, InputError, unknown_name
 from ..features.groups import GROUPS
-from ..features.plugins import PluginSource, load_plugins
+from ..features.loading import PluginSource, UserTagger, load
+from ..features.plugins import Plugin
 from ..io.options import ReadOptions
-from ..lexicons.sources import Vectors, vector_names
+from ..lexicons.sources import Vectors, spacy_folder, vector_names
 from ..neural.runtime import CPU
-from ..settings.access import parsed
+from ..protection import will_read
+from ..settings.access import parsed, value_of
+from ..settings.sections import PATH_SETTINGS
+from ..systems.plain import recipes_with
 from ..systems.recipes import Recipe
 from ..systems.resources import Resources
 from .config import Config
@@ -51,8 +56,8 @@ class Study:
             raise BlindnerError(f"A seed is a whole number from 0 to {2**32 - 1}.")
         self.request = request
         self.config = config = Config(None if request.config is None else Path(request.config))
-        plugins = load_plugins(_distinct([*config.plugins, *request.plugins]))
-        groups = config.groups(plugins)
+        self._code = code = load([*config.plugins, *request.plugins])
+        groups = config.groups(code.plugins)
         settings = dict(request.settings)
         if request.options.tokenizer != ReadOptions().tokenizer:
             settings.setdefault("text.tokenizer", request.options.tokenizer)
@@ -61,27 +66,34 @@ class Study:
                 raise unknown_name("feature group", name.lstrip("+-"), GROUPS | groups)
         self._recipes = {
             name: recipe.adjusted(settings, request.grid)
-            for name, recipe in config.recipes(groups).items()
+            for name, recipe in config.recipes(groups, recipes_with(code.taggers)).items()
         }
         for name in names:
             family = self.recipe(name).family
             with on_behalf_of(name):
                 family.check_installed()
+        to_run = [self.recipe(name) for name in names or config.system_names or ["crf"]]
+        named_files = _named_files(to_run)
 
         source = request.corpus if request.corpus is not None else config.corpus or SAMPLE
         self.corpus = self.read(source)
         external = request.external or config.external
         if external is not None:
+            named_files.append(("external", os.fspath(external)))
             external = locate_text(external)
         elif self.corpus.caveat == SAMPLE_CAVEAT:
             external = sample_text()
         vectors = config.vectors if request.vectors is None else vector_names(request.vectors)
+        # Even a file that no system opens must not be written over.
+        for path in (*(path for _, path in named_files), *(vectors or ())):
+            will_read(path.removeprefix("hf:"))
         self.resources = Resources(
             None if external is None else Path(external),
             vectors,
             groups,
-            plugins,
+            code.plugins,
             request.device,
+            named_files=named_files,
         )
 
     def read(self, source: Corpus | PathLike) -> Corpus:
@@ -89,6 +101,15 @@ class Study:
             return source
         tokenizer = self._recipes["crf"].settings.text.tokenizer
         return load_corpus(source, replace(self.request.options, tokenizer=tokenizer))
+
+    def digests_of_passed_code(self) -> dict[str, str]:
+        """For the functions and classes that came from no plug-in file."""
+        code: list[Plugin | UserTagger] = [
+            *self._code.plugins.values(),
+            *self._code.taggers.values(),
+        ]
+        passed = (item for item in code if any(item.function is s for s in self.request.plugins))
+        return {f"{item.name}()": item.source_digest for item in passed}
 
     def seeds(self, count: int) -> list[int]:
         if count < 1:
@@ -115,5 +136,16 @@ def on_behalf_of(system: str) -> Iterator[None]:
         raise BlindnerError(f"Cannot run {system}. {error}") from error
 
 
-def _distinct(sources: Iterable[PluginSource]) -> list[PluginSource]:
-    return list({s if callable(s) else Path(s).resolve(): s for s in sources}.values())
+def _named_files(recipes: Iterable[Recipe]) -> list[tuple[str, str]]:
+    """Each setting that names a file, with the file, which must exist even if nothing reads it."""
+    named = []
+    for recipe, setting in product(recipes, PATH_SETTINGS):
+        for value in recipe.grid.get(setting) or [value_of(recipe.settings, setting)]:
+            paths = value if isinstance(value, tuple) else [value]
+            named += [(setting, path) for path in paths if path is not None]
+    for setting, path in named:
+        if not Path(path).exists() and not (
+            setting == "features.pos_tagger" and spacy_folder(path)
+        ):
+            raise InputError(f"There is no such file, which {setting} names.", path)
+    return list(dict.fromkeys(named))

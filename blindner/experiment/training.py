@@ -17,8 +17,9 @@ def run_training(study: Study, system: str, execution: Execution) -> Model:
     [fold] = whole_corpus(study.corpus, seed).folds
     job = Job(study, system, recipe, fold, seed)
     with on_behalf_of(system):
+        job.tuning.candidates[0].system.check_storable()
         fits = [candidate.system.fit(fold.sources) for candidate in job.tuning.candidates]
-    study.resources.warn_of_unused_plugins()
+    study.resources.warn_of_unused()
     warn_of_idle_grid(study.request.grid, [job.tuning])
     with running(execution) as runner:
         tune([job], fits, (), runner)

@@ -1,13 +1,19 @@
-"""Digests of a user's code, by which a saved model notices that a plug-in has changed."""
+"""Digests of a user's code, by which a saved model or a resumed run notices a change."""
 
 from __future__ import annotations
 
 import hashlib
 import inspect
+import marshal
 import pickle
-from collections.abc import Set
+import sys
+import uuid
+from collections.abc import Iterable, Set
+from pathlib import Path
 from types import CellType, SimpleNamespace
 from typing import Any
+
+from .usercode import UserFile, neighbours
 
 
 def source_digest(code: Any) -> str:
@@ -22,6 +28,41 @@ def captured_digest(function: Any) -> str:
     """Of a closure's variables, a method's object and any defaults. Empty if there are none."""
     digests = [_value_digest(value) for value in _captured(function)]
     return _value_digest(digests) if digests else ""
+
+
+def methods_digest(cls: Any) -> str:
+    """A class's source cannot be found once its module is gone, but its methods' can."""
+    methods = [method for base in cls.__mro__ for method in _functions(vars(base).values())]
+    if not any(sources := [source_digest(method) for method in methods]):
+        return ""
+    return _value_digest([sources, [captured_digest(method) for method in methods]])
+
+
+def class_key(cls: Any, name: str, file: UserFile | None) -> str:
+    """Covers the files of a class and its bases, and the neighbours that they import.
+
+    A class that no file's top level defines may differ at each run, so its key does too.
+    """
+    paths = [] if file is None else [file.absolute]
+    loaded: list[object] = [] if file is None else [file.source]
+    for base in cls.__mro__:
+        module = sys.modules.get(base.__module__)
+        path = Path(getattr(module, "__file__", None) or "")
+        if getattr(module, base.__qualname__, None) is base and path.is_file():
+            paths.append(path)
+            if file is None:
+                # A file that was edited after its import no longer says what will run.
+                functions = _functions([*vars(base).values(), *vars(module).values()])
+                loaded += [marshal.dumps(f.__code__, 2) for f in functions]
+        elif file is None and base.__module__ not in sys.builtin_module_names:
+            return uuid.uuid4().hex
+    paths += [path for _, path in neighbours(paths[0])]
+    contents = [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths]
+    return _value_digest([name, contents, loaded])
+
+
+def _functions(values: Iterable[object]) -> list[Any]:
+    return [value for value in values if inspect.isfunction(value)]
 
 
 def _captured(function: Any) -> list[object]:

@@ -4,42 +4,40 @@ from __future__ import annotations
 
 import inspect
 import numbers
-import os
-import runpy
-import sys
-import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import Any, TypeAlias, cast
+from functools import partial
+from typing import Any, cast
 
-from ..data.table import TokenTable
-from ..errors import BlindnerError, InputError
+import numpy as np
+
+from ..data.table import TokenTable, intern
+from ..errors import BlindnerError
 from ..lexicons.sources import spacy_folder
-from .columns import Bags, Categories, Columns
+from .columns import Bags, Categories, Columns, Vectors
 from .digests import captured_digest, source_digest
-
-PluginSource: TypeAlias = Callable[..., object] | str | os.PathLike[str]
+from .realvalued import as_numbers, shape_of, size_of
+from .usercode import FAILURES, UserCode, UserFile, said
 
 PREDICTED_POS = "predicted-pos"
 SPACY = "spacy:"
 
-_SIGNATURES = "(word), (tokens, i) or (tokens, i, document)"
+SIGNATURES = "(word), (tokens, i) or (tokens, i, document)"
 
 
-@dataclass(frozen=True, eq=False)
-class Plugin:
+class Plugin(UserCode):
     """A function of a word, or of a sentence's tokens and a position, and perhaps the document.
 
     It returns a value, a list or dict of values, or None or False for nothing.
     """
 
-    name: str
-    function: Callable[..., object]
+    def __init__(
+        self, name: str, function: Callable[..., object], file: UserFile | None = None
+    ) -> None:
+        super().__init__(name, function, file)
+        # Taken now, before any cache that it holds has filled.
+        self.source_digest = self._digest()
 
-    @cached_property
-    def source_digest(self) -> str:
+    def _digest(self) -> str:
         """Of its source and, after a slash, of the values that it has captured, if any."""
         return f"{source_digest(self.function)}/{captured_digest(self.function)}".rstrip("/")
 
@@ -48,35 +46,43 @@ class Plugin:
         halves = zip(stored_digest.split("/"), self.source_digest.split("/"), strict=False)
         return all(then == now for then, now in halves if then and now)
 
+    @property
+    def is_real_valued(self) -> bool:
+        return shape_of(self.function) is not None
+
     def annotate(self, table: TokenTable) -> Columns:
-        parameters = inspect.signature(self.function).parameters.values()
+        return self.annotate_with(self.function, table)
+
+    def annotate_with(self, function: Callable[..., object], table: TokenTable) -> Columns:
+        parameters = inspect.signature(function).parameters.values()
         arity = sum(p.default is p.empty and p.kind < p.VAR_POSITIONAL for p in parameters)
-        if arity == 1:
-            by_word = Bags.of(self._values(word, word) for word in table.words)
-            return {self.name: Bags(by_word.values, by_word.lists, by_word.rows[table.word_ids])}
-        if arity not in (2, 3):
-            raise self._error(f"must take {_SIGNATURES}.")
-        return {self.name: Bags.of(self._by_position(table, with_document=arity == 3))}
+        if arity not in (1, 2, 3):
+            raise self.error(f"The plug-in {self.name} must take {SIGNATURES}.")
+        shape = shape_of(function)
+        convert = _as_categories if shape is None else partial(as_numbers, shape)
+        with self.with_neighbours():
+            results = list(self._results(function, convert, _calls(table, arity)))
+        of_token = table.word_ids if arity == 1 else slice(None)
+        if shape is None:
+            bags = Bags.of(results)
+            return {self.name: Bags(bags.values, bags.lists, bags.rows[of_token])}
+        distinct, rows = intern(results)
+        values = np.array(distinct, np.float32).reshape(len(distinct), size_of(shape))
+        return {self.name: Vectors(values, rows[of_token])}
 
-    def _by_position(self, table: TokenTable, with_document: bool) -> Iterator[tuple[str, ...]]:
-        for sentences in table.sentences_by_document():
-            document = tuple(map(tuple, sentences))
-            rest = (document,) if with_document else ()
-            for tokens in document:
-                for i, token in enumerate(tokens):
-                    yield self._values(token, tokens, i, *rest)
-
-    def _values(self, token: str, *arguments: object) -> tuple[str, ...]:
-        try:
-            return tuple(_as_values(self.function(*arguments)))
-        except Exception as error:
-            raise self._error(f"failed on the token {token!r}: {_said(error)}", error) from error
-
-    def _error(self, problem: str, cause: Exception | None = None) -> InputError:
-        code = getattr(inspect.unwrap(self.function), "__code__", None)
-        path, line = (code.co_filename, code.co_firstlineno) if code else (None, None)
-        line = (_line_in(path, cause) if path and cause else None) or line
-        return InputError(f"The plug-in {self.name} {problem}", path, line)
+    def _results(
+        self,
+        function: Callable[..., object],
+        convert: Callable[[object], tuple[Any, ...]],
+        calls: Iterable[tuple[str, tuple[object, ...]]],
+    ) -> Iterator[tuple[Any, ...]]:
+        for token, arguments in calls:
+            try:
+                values = convert(function(*arguments))
+            except FAILURES as error:
+                problem = f"The plug-in {self.name} failed on the token {token!r}: {said(error)}"
+                raise self.error(problem, error) from error
+            yield values
 
 
 class SpacyTagger(Plugin):
@@ -91,8 +97,7 @@ class SpacyTagger(Plugin):
         unneeded = ["parser", "ner", "senter", "lemmatizer"]
         return cls(SPACY + name.removeprefix(SPACY), spacy.load(folder, exclude=unneeded))
 
-    @cached_property
-    def source_digest(self) -> str:
+    def _digest(self) -> str:
         return str(cast(Any, self.function).meta.get("version", ""))
 
     def annotate(self, table: TokenTable) -> Columns:
@@ -108,6 +113,22 @@ class SpacyTagger(Plugin):
         return {PREDICTED_POS: Categories.of(tags)}
 
 
+def _calls(table: TokenTable, arity: int) -> Iterator[tuple[str, tuple[object, ...]]]:
+    """The arguments for each word type, or for each token, beside the token that they are about."""
+    if arity == 1:
+        yield from ((word, (word,)) for word in table.words)
+        return
+    for sentences in table.sentences_by_document():
+        document = tuple(map(tuple, sentences))
+        for tokens in document:
+            for i, token in enumerate(tokens):
+                yield token, (tokens, i, document)[:arity]
+
+
+def _as_categories(result: object) -> tuple[str, ...]:
+    return tuple(_as_values(result))
+
+
 def _as_values(result: Any) -> Iterator[str]:
     if isinstance(result, str):
         yield result
@@ -119,55 +140,9 @@ def _as_values(result: Any) -> Iterator[str]:
     elif isinstance(result, numbers.Integral) and not isinstance(result, bool):
         yield str(result)
     elif isinstance(result, numbers.Real) and not isinstance(result, bool):
-        raise TypeError(f"values are categories, so round or bin the number {result}")
+        raise TypeError(
+            f"values are categories, so round or bin the number {result}, "
+            "or mark the plug-in with @blindner.real_valued"
+        )
     elif result:
         yield "True"
-
-
-def load_plugins(sources: Iterable[PluginSource]) -> dict[str, Plugin]:
-    """Functions, and every public function that the given Python files define, by name."""
-    plugins: dict[str, Plugin] = {}
-    for source in sources:
-        if isinstance(source, str) and source.startswith(SPACY):
-            plugins[source] = SpacyTagger.named(source)
-            continue
-        named = (
-            {getattr(source, "__name__", ""): source} if callable(source) else _run(Path(source))
-        )
-        for name, function in named.items():
-            if not name.isidentifier():
-                raise BlindnerError("A plug-in needs a name. Define it with def.")
-            if plugins.setdefault(name, Plugin(name, function)).function is not function:
-                raise BlindnerError(f"Two plug-ins are called {name}. Rename one.")
-    return plugins
-
-
-def _run(path: Path) -> dict[str, Callable[..., object]]:
-    if not path.is_file():
-        raise InputError("There is no such plug-in file.", path)
-    # As for a script, the file may import its neighbours.
-    sys.path.insert(0, folder := str(path.resolve().parent))
-    try:
-        defined = runpy.run_path(str(path), run_name=(module := "blindner_plugin"))
-    except Exception as error:
-        line = error.lineno if isinstance(error, SyntaxError) else _line_in(str(path), error)
-        raise InputError(f"The plug-in file failed: {_said(error)}", path, line) from error
-    finally:
-        sys.path.remove(folder)
-    functions: dict[str, Callable[..., object]] = {
-        name: value
-        for name, value in defined.items()
-        if inspect.isroutine(value) and value.__module__ == module and not name.startswith("_")
-    }
-    if not functions:
-        raise InputError(f"This defines no plug-in: a function that takes {_SIGNATURES}.", path)
-    return functions
-
-
-def _line_in(path: str, error: Exception) -> int | None:
-    frames = traceback.extract_tb(error.__traceback__)
-    return next((frame.lineno for frame in reversed(frames) if frame.filename == path), None)
-
-
-def _said(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"

@@ -41,6 +41,13 @@ class FeatureSettings(Section, frozen=True):
     pos_tagger: Annotated[
         str | None, _help("A blindner model or a spaCy pipeline, for the predicted-pos group.")
     ] = None
+    out_of_fold: Annotated[
+        Literal["documents", "domains"],
+        _help("What a fitted feature has not seen when it gives a training token its value."),
+    ] = "documents"
+    folds: Annotated[
+        int, Meta(ge=2), _help("The most groups of those that a fitted feature leaves out in turn.")
+    ] = 5
 
 
 class VectorSettings(Section, frozen=True):

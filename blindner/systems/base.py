@@ -129,6 +129,9 @@ class System:
     def check_installed(cls) -> None:
         """Refuse, before any download, if an extra that it needs is missing."""
 
+    def check_storable(self) -> None:
+        """Refuse, or warn, before it is trained for a model file."""
+
     @property
     def needs(self) -> Needs:
         return Needs()

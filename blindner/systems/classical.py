@@ -9,10 +9,11 @@ from operator import getitem
 from pathlib import Path
 
 from ..data.table import TokenTable
-from ..errors import BlindnerError, unknown_name
+from ..errors import BlindnerError, unknown_name, warn
 from ..execution.tasks import Given, Task
 from ..features.columns import Columns
 from ..features.crf import Crf
+from ..features.fitted import FittedFeature
 from ..features.groups import BIAS, GROUPS
 from ..features.plugins import PREDICTED_POS
 from ..features.templates import Group
@@ -20,6 +21,7 @@ from ..settings.sections import DecodingSettings, JointSettings, TopicSettings
 from ..topics.model import TopicModel
 from . import stages
 from .base import System, Tagger, TopicSummary
+from .learning import Learning, by_name
 from .parts import Part, Prediction, Text
 from .pipeline import Pipeline
 from .providers import FILE_CLUSTERS, PROVIDERS, TOPIC_MODELS, AnnotatorInputs
@@ -43,17 +45,32 @@ class ClassicalSystem(System):
         if self._joint.decoder == "gibbs" and self.settings.decoding.threshold is not None:
             raise BlindnerError("joint.decoder=gibbs needs decoding.threshold=none.")
 
+    def check_storable(self) -> None:
+        for name, feature in self._fitted_features.items():
+            if not feature.has_state:
+                warn(
+                    f"The model will hold its training documents, to fit {name} on them again "
+                    f"when it is loaded. To avoid that, give {name} get_state and set_state."
+                )
+
     def fit(self, sources: Sequence[Part]) -> Task[Tagger]:
         wiring = self._wiring(sources)
         plugins = {name: self.resources.plugins[name].source_digest for name in self._plugins}
-        return Task(Pipeline, wiring.annotators, plugins, *self._fitted(sources, wiring))
+        learning = self._learning(sources)
+        learnt = Task(by_name, list(learning), [feature.learnt() for feature in learning.values()])
+        return Task(Pipeline, wiring.annotators, plugins, *self._fitted(sources, wiring), learnt)
 
     def predict(
         self, sources: Sequence[Part], target: Sequence[Text], confidences: bool = False
     ) -> Task[Prediction]:
         wiring, tables = self._wiring(sources), [text.table for text in target]
+        learning = self._learning(sources).values()
+        of_plugins = [
+            [*self._function_columns(table), *(feature.columns(table) for feature in learning)]
+            for table in tables
+        ]
         task: Task[Prediction] = wiring.prediction(
-            tables, self._plugin_columns(tables), *self._fitted(sources, wiring), confidences
+            tables, of_plugins, *self._fitted(sources, wiring), confidences
         )
         return task
 
@@ -84,9 +101,16 @@ class ClassicalSystem(System):
     def _attributes(self) -> set[str]:
         return {name for group in self._groups for t in group.templates for name in t.attributes}
 
-    @property
+    @cached_property
     def _plugins(self) -> list[str]:
-        return sorted(self._attributes.intersection(self.resources.plugins)) + self._spacy
+        names = sorted(self._attributes.intersection(self.resources.plugins)) + self._spacy
+        self.resources.used_code.update(self.resources.plugins[name] for name in names)
+        return names
+
+    @cached_property
+    def _fitted_features(self) -> dict[str, FittedFeature]:
+        plugins = {name: self.resources.plugins[name] for name in self._plugins}
+        return {name: found for name, found in plugins.items() if isinstance(found, FittedFeature)}
 
     @cached_property
     def _spacy(self) -> list[str]:
@@ -118,17 +142,27 @@ class ClassicalSystem(System):
         crf = self._crf(sources, wiring)
         return crf, ner_lda, self._joint, topics, self.settings.decoding, self.seed
 
-    def _plugin_columns(self, tables: Sequence[Given[TokenTable]]) -> list[list[Task[Columns]]]:
-        return [
-            [self.resources.plugin_columns(n, table) for n in self._plugins] for table in tables
-        ]
+    def _function_columns(self, table: Given[TokenTable]) -> list[Task[Columns]]:
+        names = (name for name in self._plugins if name not in self._fitted_features)
+        return [self.resources.plugin_columns(name, table) for name in names]
+
+    def _learning(self, sources: Sequence[Part]) -> dict[str, Learning]:
+        return {
+            name: Learning(feature, sources, self.settings.features, self.seed)
+            for name, feature in self._fitted_features.items()
+        }
 
     def _gold(self, sources: Sequence[Part]) -> Task[stages.Gold]:
         return Task(stages.gold_labels, [part.labelled for part in sources])
 
     def _crf(self, sources: Sequence[Part], wiring: Wiring) -> Task[Crf]:
         tables = [part.table for part in sources]
-        text = tables, wiring.columns(tables, self._plugin_columns(tables))
+        out_of_fold = [feature.source_columns() for feature in self._learning(sources).values()]
+        of_plugins = [
+            [*self._function_columns(table), *(columns[number] for columns in out_of_fold)]
+            for number, table in enumerate(tables)
+        ]
+        text = tables, wiring.columns(tables, of_plugins)
         model = self._gold(sources), self._groups, self.settings.crf
         return Task(
             stages.fit_crf, *text, *model, role="fit", label="CRF", saved_as=Crf, threaded=True

@@ -11,7 +11,8 @@ from ..data.document import Document, Sentence, Span
 from ..data.table import TokenTable
 from ..data.tokenize import tokenizer
 from ..errors import BlindnerError, InputError, unknown_name, warn
-from ..features.plugins import Plugin, PluginSource, load_plugins
+from ..features.loading import PluginSources, load_plugins
+from ..features.plugins import Plugin
 from ..neural.runtime import CPU, check_device
 from . import recipes  # noqa: F401  (importing the systems registers every kind of component)
 from .archive import blaming, read_archive, write_archive
@@ -179,9 +180,7 @@ class Model:
             yield Document(cut.sentences(item), text=item) if isinstance(item, str) else item
 
 
-def load(
-    path: str | os.PathLike[str], plugins: Iterable[PluginSource] = (), *, device: str = CPU
-) -> Model:
+def load(path: str | os.PathLike[str], plugins: PluginSources = (), *, device: str = CPU) -> Model:
     """Open a saved model. No code in it is run: any plug-in that it needs must be passed here.
 
     A neural model tags on `device`: cpu, cuda or cuda:NUMBER.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from ..arrays import require
 from ..data.table import TokenTable
 from ..features.annotators import SUPPLIED, Annotator, Topics, WordAnnotator
 from ..features.crf import Crf
+from ..features.fitted import Learnt, plugin_columns
 from ..features.plugins import Plugin
 from ..features.scorer import Scorer
 from ..settings.sections import DecodingSettings, JointSettings, TopicSettings
@@ -31,6 +32,8 @@ class Pipeline(Tagger, kind="feature-crf"):
     topics: TopicSettings
     decoding: DecodingSettings
     seed: int
+    #: For each of `plugins` that is a fitted feature.
+    learnt: dict[str, Learnt] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         labels = len(self.crf.labels.tags)
@@ -82,7 +85,7 @@ class Pipeline(Tagger, kind="feature-crf"):
         confidences: bool,
         least: float | None,
     ) -> Prediction:
-        of_plugins = [plugins[name].annotate(table) for name in self.plugins]
+        of_plugins = [plugin_columns(plugins[n], self.learnt.get(n), table) for n in self.plugins]
         fitted = self.crf, self.ner_lda, self.joint, self.topics, self.decoding, self.seed
         prediction: Prediction = self._wiring.prediction(
             [table], [of_plugins], *fitted, confidences, least

@@ -31,6 +31,8 @@ class Recipe:
     settings: Settings = field(default_factory=Settings)
     grid: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     family: type[System] = ClassicalSystem
+    #: The names of users' classes. A setting such as Mine.epochs is for that class's recipe alone.
+    user_taggers: frozenset[str] = frozenset()
 
     def reads(self, setting: str) -> bool:
         return setting.startswith(_OF_ALL) or setting.partition(".")[0] in self.family.sections
@@ -49,9 +51,13 @@ class Recipe:
         self, settings: Mapping[str, object], grid: Mapping[str, Sequence[object]] | None = None
     ) -> Recipe:
         """A setting that is given a value is no longer tuned, unless `grid` names it."""
+        settings, grid = self._built_in(settings), self._built_in(grid or {})
         tuned = {name: values for name, values in self.grid.items() if name not in settings}
-        tuned |= {name: _grid_values(name, values) for name, values in (grid or {}).items()}
+        tuned |= {name: _grid_values(name, values) for name, values in grid.items()}
         return replace(self, settings=changed(self.settings, settings), grid=tuned)
+
+    def _built_in(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        return {n: value for n, value in given.items() if n.split(".")[0] not in self.user_taggers}
 
     def choices(self) -> list[Choice]:
         return [dict(zip(self.grid, row, strict=True)) for row in product(*self.grid.values())]

@@ -15,12 +15,21 @@ from ..execution.tasks import Given, LocalFiles, Task
 from ..features.columns import Columns
 from ..features.plugins import SPACY, Plugin, SpacyTagger
 from ..features.templates import Group
+from ..features.usercode import UserCode
 from ..files import content_digest
 from ..io.text.unlabelled import ExternalText
 from ..lexicons.sources import DEFAULT_VECTORS, NO_VECTORS, VectorSource, locate_vectors
 from ..neural.runtime import CPU
 from ..settings.sections import Settings
 from .target_text import with_target
+
+# What each of `named_files` is, and a feature group that reads it.
+_READ_BY = {
+    "external": ("external text", "external-topics"),
+    "features.gazetteers": ("gazetteer", "gazetteers"),
+    "features.cluster_file": ("cluster file", "clusters"),
+    "features.pos_tagger": ("part-of-speech tagger", "predicted-pos"),
+}
 
 
 @dataclass(eq=False)
@@ -35,6 +44,10 @@ class Resources:
     device: str = CPU
     #: Where a run allows it, the text of the fold's target.
     target_text: Sequence[Given[TokenTable]] = ()
+    #: Each setting that names a file, or "external", with the file.
+    named_files: Sequence[tuple[str, str]] = ()
+    #: The user's functions and classes that some system has asked for.
+    used_code: set[UserCode] = field(default_factory=set)
     #: The content digest of each file that some system has asked for.
     digests: dict[str, str] = field(default_factory=dict)
     _vector_sources: dict[str, Task[VectorSource]] = field(default_factory=dict)
@@ -105,12 +118,32 @@ class Resources:
             self.plugins[name] = SpacyTagger.named(pipeline)
         return name
 
-    def warn_of_unused_plugins(self) -> None:
+    def warn_of_unused(self) -> None:
         """Call this once every system has declared its tasks."""
-        if self.plugins and not self._plugin_columns:
+        if self.vectors and not self._vector_sources:
+            for name in self.vectors:
+                if not name.startswith("hf:"):
+                    locate_vectors(name)  # It refuses a missing file.
             warn(
-                f"No system uses the plug-ins {', '.join(self.plugins)}. Add one as a group, as in "
-                f'`settings={{"features.groups": "+{next(iter(self.plugins))}"}}`.'
+                f"No system uses the vectors {', '.join(self.vectors)}. robust and the neural "
+                'systems do, and so does crf with `settings={"features.groups": "+vectors"}`.'
+            )
+        read = {Path(name) for name in self.digests}
+        for setting, path in self.named_files:
+            is_read = Path(path) in read or SPACY + path.removeprefix(SPACY) in self.plugins
+            if not (self._checked if setting == "external" else is_read):
+                what, group = _READ_BY[setting]
+                warn(
+                    f"No system uses the {what} {path}. Add a group that reads it, as in "
+                    f'`settings={{"features.groups": "+{group}"}}`.'
+                )
+        # A tagger's file may well have functions that are only its helpers.
+        in_use = {code.file for code in self.used_code if code.file}
+        idle = [name for name, plugin in self.plugins.items() if plugin.file not in in_use]
+        if idle and not self.used_code.intersection(self.plugins.values()):
+            warn(
+                f"No system uses the plug-ins {', '.join(idle)}. Add one as a group, as in "
+                f'`settings={{"features.groups": "+{idle[0]}"}}`.'
             )
 
     def plugin_columns(self, name: str, table: Given[TokenTable]) -> Task[Columns]:

@@ -14,7 +14,7 @@ from blindner.features.annotators import Phrases
 from blindner.features.columns import Bags, Vectors
 from blindner.features.document import Capitals, Contexts
 from blindner.features.labels import Labels
-from blindner.features.plugins import load_plugins
+from blindner.features.loading import load_plugins
 from blindner.features.vectors import VECTOR_ATTRIBUTES, FromVectors
 from blindner.lexicons.cluster_file import are_paths, read_clusters
 from blindner.lexicons.gazetteer import Gazetteer

@@ -1,0 +1,114 @@
+"""A user's class that learns: a tagger, or a fitted feature."""
+
+from __future__ import annotations
+
+import inspect
+import pickle
+import random
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..data.document import Document
+from ..errors import BlindnerError, InputError, warn
+from .digests import class_key
+from .usercode import ALONE, FAILURES, UserCode, pickled, said
+
+#: A class is passed the run's seed under either name, and its device, if it takes them.
+OFFERED = ("seed", "random_state", "device")
+
+
+class UserClass(UserCode):
+    @cached_property
+    def key(self) -> str:
+        """Changes with its file and the neighbours that that imports. Without a file, it is new."""
+        return class_key(self.function, self.name, self.file)
+
+    def blame(self, error: InputError) -> BlindnerError:
+        """What its failure is raised as."""
+        return error
+
+    @contextmanager
+    def running(self, step: str, seed: int) -> Iterator[None]:
+        """For a call of the user's code: seeded, and with any failure traced to its line."""
+        with ALONE, self.with_neighbours(), _seeded(seed):
+            try:
+                yield
+            except FAILURES as error:
+                problem = f"{self.name} failed in {step}: {said(error)}"
+                raise self.blame(self.error(problem, error)) from error
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A class, with all that an instance of it is made from.
+
+    With `afresh`, each instance has its own copy of the class, so that no global or class
+    attribute carries one fold's data into another.
+    """
+
+    code: UserClass
+    seed: int
+    device: str = "cpu"
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    afresh: bool = True
+
+    def unfitted(self) -> Any:
+        with ALONE, _seeded(self.seed):
+            cls = self.code.afresh() if self.afresh else self.code.function
+        with self.code.running("__init__", self.seed):
+            return cls(**self._offered_to(cls), **self.parameters)
+
+    def fitted(self, documents: Sequence[Document]) -> Any:
+        instance = self.unfitted()
+        with self.code.running("fit", self.seed):
+            instance.fit(list(documents), **self._offered_to(instance.fit))
+        return instance
+
+    def _offered_to(self, function: Any) -> dict[str, object]:
+        offers = zip(OFFERED, (self.seed, self.seed, self.device), strict=True)
+        taken = inspect.signature(function).parameters
+        return {name: value for name, value in offers if name in taken}
+
+
+class Fitted:
+    """A fitted instance on its way between tasks. Each task that needs it gets a copy."""
+
+    def __init__(self, learner: Learner, documents: Sequence[Document]) -> None:
+        self.learner, instance = learner, learner.fitted(documents)
+        self._pickled: bytes | None = None
+        self._documents: Sequence[Document] = ()
+        try:
+            with learner.code.with_neighbours():
+                self._pickled = pickled(instance)
+        except Exception as error:
+            self._documents = documents
+            warn(
+                f"{learner.code.name} cannot be pickled ({type(error).__name__}), so it is fitted "
+                "again wherever it is used. That takes longer, and changes no result."
+            )
+
+    def instance(self) -> Any:
+        if self._pickled is None:
+            return self.learner.fitted(self._documents)
+        with self.learner.code.running("unpickling", self.learner.seed):
+            return pickle.loads(self._pickled)
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """The global generators of Python, numpy and any imported torch. They are put back after."""
+    with ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        random.seed(seed)
+        np.random.seed(seed)
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.manual_seed(seed)
+        yield

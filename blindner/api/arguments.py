@@ -7,8 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict
 
-from ..data.corpus import Corpus
-from ..data.document import Document
+from ..catalog import CorpusSource
 from ..errors import BlindnerError
 from ..execution.scheduler import Progress
 from ..experiment.runner import Execution
@@ -19,8 +18,6 @@ from ..lexicons.sources import Vectors
 from ..neural.runtime import check_device
 from ..protection import will_write
 
-#: A path, a known name, a Corpus, or its documents.
-CorpusLike: TypeAlias = Corpus | PathLike | Sequence[Document]
 #: A system's name, or a class with `fit` and `predict`.
 SystemLike: TypeAlias = str | type
 Systems: TypeAlias = SystemLike | Sequence[SystemLike]
@@ -62,7 +59,7 @@ class Shared(TypedDict, total=False):
     progress: Progress | None
 
 
-def study_of(corpus: Any, systems: Systems | None, shared: Shared) -> Study:
+def study_of(corpus: CorpusSource | None, systems: Systems | None, shared: Shared) -> Study:
     if unknown := sorted(set(shared) - set(Shared.__annotations__)):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     given: dict[str, Any] = {name: value for name, value in shared.items() if value is not None}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Unpack
 
+from ..catalog import CorpusSource
 from ..errors import BlindnerError, warn
 from ..experiment.ablation import variants
 from ..experiment.analysis.domains import with_domain_analysis
@@ -16,6 +17,7 @@ from ..experiment.protocols.curve import adding_shots, shrinking_sources
 from ..experiment.protocols.lodo import leave_one_out
 from ..experiment.protocols.matrix import each_source
 from ..experiment.protocols.multidomain import train_once
+from ..experiment.signature import named
 from ..experiment.study import PathLike, Study
 from ..experiment.training import run_training
 from ..protection import protecting_inputs
@@ -24,7 +26,6 @@ from ..runs.results import Conditions
 from ..systems.model import Model
 from ..systems.recipes import SECOND_PAPER
 from .arguments import (
-    CorpusLike,
     Shared,
     SystemLike,
     Systems,
@@ -43,7 +44,7 @@ _SHOTS = (0, 10, 50)
 
 @protecting_inputs()
 def lodo(
-    corpus: CorpusLike | None = None,
+    corpus: CorpusSource | None = None,
     systems: Systems | None = None,
     *,
     targets: Sequence[str] | None = None,
@@ -85,7 +86,7 @@ def lodo(
 
 @protecting_inputs()
 def matrix(
-    corpus: CorpusLike | None = None,
+    corpus: CorpusSource | None = None,
     systems: Systems | None = None,
     *,
     targets: Sequence[str] | None = None,
@@ -116,7 +117,7 @@ def matrix(
 
 @protecting_inputs()
 def curve(
-    corpus: CorpusLike | None = None,
+    corpus: CorpusSource | None = None,
     systems: Systems | None = None,
     *,
     shots: Sequence[int] | None = None,
@@ -164,7 +165,7 @@ def curve(
 
 @protecting_inputs()
 def ablate(
-    corpus: CorpusLike | None = None,
+    corpus: CorpusSource | None = None,
     system: str | None = None,
     *,
     drop: Sequence[str] | None = None,
@@ -197,10 +198,10 @@ def ablate(
 
 @protecting_inputs()
 def multidomain(
-    corpus: CorpusLike | None = None,
+    corpus: CorpusSource | None = None,
     systems: Systems | None = None,
     *,
-    zero_shot: CorpusLike | None = None,
+    zero_shot: CorpusSource | None = None,
     domains: Sequence[str] | None = None,
     baseline: SystemLike | None = None,
     seeds: int = 1,
@@ -219,7 +220,12 @@ def multidomain(
     recipes = study.recipes(names_in(systems) or study.config.system_names or _NEURAL_SYSTEMS)
     second = None if zero_shot is None else study.read(zero_shot)
     first = name_of(baseline) if baseline else None
-    asked = {"systems": [*recipes], "baseline": first, "domains": domains, "zero_shot": zero_shot}
+    asked = {
+        "systems": [*recipes],
+        "baseline": first,
+        "domains": domains,
+        "zero_shot": second and named(zero_shot, second),
+    }
     protocol = partial(train_once, chosen=domains, zero_shot=second)
     analysis = partial(with_domain_analysis, device=study.request.device, zero_shot=second)
     plan = Plan("multidomain", asked, protocol, recipes, first, seeds, analysis, keeps_models=True)
@@ -228,7 +234,7 @@ def multidomain(
 
 @protecting_inputs()
 def train(
-    corpus: CorpusLike | Sequence[CorpusLike],
+    corpus: CorpusSource,
     system: SystemLike | None = None,
     **shared: Unpack[Shared],
 ) -> Model:

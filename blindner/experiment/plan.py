@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
+from ..diagnostics import offset_warnings
 from ..runs.results import Kind, Results, SetupResults
 from ..runs.tabulation import Means
 from ..systems.parts import Part, documents_of
@@ -65,7 +66,7 @@ def outline(study: Study, plan: Plan, design: Design, jobs: Sequence[Job]) -> Re
         outcomes=[],
         unseen_types={domain: sorted(types) for domain, types in unseen.items() if types},
         warnings=[],
-        notes=list(design.notes),
+        notes=[*design.notes, *_offset_notes(design, recipes)],
         signature=signature(study, plan.kind, switches_last, design.parts),
     )
 
@@ -86,6 +87,12 @@ def _rows(design: Design) -> dict[Setup, list[tuple[Fold, TestSet]]]:
         for test in (test for test in fold.tests if not test.setup.is_aside):
             rows.setdefault(test.setup, []).append((fold, test))
     return rows
+
+
+def _offset_notes(design: Design, recipes: Mapping[str, Recipe]) -> list[str]:
+    scored = {part for rows in _rows(design).values() for _, test in rows for part in test.parts}
+    documents = documents_of([part for part in design.parts if part in scored])
+    return offset_warnings(documents, next(iter(recipes.values())).settings.text.tokenizer)
 
 
 def _not_blind(setup: Setup, design: Design) -> str:

@@ -28,7 +28,7 @@ def signature(
     """`arguments` are the command's own; the shared ones come from the study."""
     request, files = study.request, dict(study.resources.digests)
     words = ["blindner", "ablate" if kind == "ablation" else kind]
-    words += [_shown(request.corpus)] if request.corpus else []
+    words += [] if request.corpus is None else [named(request.corpus, study.corpus)]
     vectors = [] if request.vectors is None else vector_names(request.vectors) or [NO_VECTORS]
     plugin_files = [os.fspath(source) for source in request.plugins if not callable(source)]
     given = [*arguments.items(), ("seed", request.seed), ("external", request.external)]
@@ -49,6 +49,11 @@ def signature(
     return Signature(shlex.join(words), __version__, digest(*contents), files)
 
 
+def named(source: object, corpus: Corpus) -> str:
+    """What was typed for a corpus, or its name if it was passed as an object."""
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else corpus.name
+
+
 def flags(arguments: Iterable[tuple[str, object]]) -> Iterator[str]:
     """None and False stand for an argument that was left out."""
     for name, value in arguments:
@@ -67,8 +72,6 @@ def reading_flags(options: ReadOptions) -> Iterator[str]:
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, Corpus):
-        return value.name
     if isinstance(value, Mapping):
         return ",".join(f"{old}={new}" for old, new in value.items())
     return as_text(value)

@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 from typing import TypeAlias
 
-from ..catalog import load_corpus, locate_text, sample_text
+from ..catalog import CorpusSource, load_corpus, locate_text, sample_text
 from ..catalog.sample import SAMPLE, SAMPLE_CAVEAT
 from ..data.corpus import Corpus
 from ..errors import BlindnerError, InputError, unknown_name
@@ -35,7 +35,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 class Request:
     """The arguments that every command that trains takes."""
 
-    corpus: Corpus | PathLike | None
+    corpus: CorpusSource | None
     external: PathLike | None = None
     vectors: Vectors | None = None
     config: PathLike | None = None
@@ -96,9 +96,7 @@ class Study:
             named_files=named_files,
         )
 
-    def read(self, source: Corpus | PathLike) -> Corpus:
-        if isinstance(source, Corpus):
-            return source
+    def read(self, source: CorpusSource) -> Corpus:
         tokenizer = self._recipes["crf"].settings.text.tokenizer
         return load_corpus(source, replace(self.request.options, tokenizer=tokenizer))
 

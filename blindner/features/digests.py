@@ -7,7 +7,6 @@ import inspect
 import marshal
 import pickle
 import sys
-import uuid
 from collections.abc import Iterable, Set
 from pathlib import Path
 from types import CellType, SimpleNamespace
@@ -38,10 +37,10 @@ def methods_digest(cls: Any) -> str:
     return _value_digest([sources, [captured_digest(method) for method in methods]])
 
 
-def class_key(cls: Any, name: str, file: UserFile | None) -> str:
+def class_key(cls: Any, name: str, file: UserFile | None) -> str | None:
     """Covers the files of a class and its bases, and the neighbours that they import.
 
-    A class that no file's top level defines may differ at each run, so its key does too.
+    None for a class that no file's top level defines, which may differ at each run.
     """
     paths = [] if file is None else [file.absolute]
     loaded: list[object] = [] if file is None else [file.source]
@@ -55,7 +54,7 @@ def class_key(cls: Any, name: str, file: UserFile | None) -> str:
                 functions = _functions([*vars(base).values(), *vars(module).values()])
                 loaded += [marshal.dumps(f.__code__, 2) for f in functions]
         elif file is None and base.__module__ not in sys.builtin_module_names:
-            return uuid.uuid4().hex
+            return None
     paths += [path for _, path in neighbours(paths[0])]
     contents = [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths]
     return _value_digest([name, contents, loaded])

@@ -6,6 +6,7 @@ import inspect
 import pickle
 import random
 import sys
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -25,9 +26,14 @@ OFFERED = ("seed", "random_state", "device")
 
 class UserClass(UserCode):
     @cached_property
-    def key(self) -> str:
-        """Changes with its file and the neighbours that that imports. Without a file, it is new."""
+    def file_key(self) -> str | None:
+        """Changes with its file and the neighbours that that imports. A notebook's has none."""
         return class_key(self.function, self.name, self.file)
+
+    @cached_property
+    def key(self) -> str:
+        """Without a file it is new in each run, so that no stored work is reused."""
+        return self.file_key or uuid.uuid4().hex
 
     def blame(self, error: InputError) -> BlindnerError:
         """What its failure is raised as."""

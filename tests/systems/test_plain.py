@@ -84,7 +84,7 @@ def test_a_plain_class_is_scored_as_it_is_by_hand_and_sees_no_gold():
         return replace(document, sentences=sentences)
 
     corpus, by_hand = Corpus(list(map(with_columns, small_corpus().documents))), Memory()
-    report = blindner.lodo(corpus, ["Memory"], plugins=Memory, targets=["news"], jobs=1)
+    report = blindner.lodo(corpus, [Memory], targets=["news"], jobs=1)
     by_hand.fit([d for d in corpus.documents if d.domain != "news"])
     gold = corpus.domain("news")
     predicted = by_hand.predict([document.blinded() for document in gold])
@@ -151,6 +151,27 @@ def test_a_class_is_reused_if_it_was_imported_and_not_if_it_has_no_file(tmp_path
     assert [fits_in(Mine, out=tmp_path / "a") for _ in range(2)] == [1, 0]
     without_file = in_a_notebook(MEMORY)["Mine"]
     assert [fits_in(without_file, out=tmp_path / "b") for _ in range(2)] == [1, 1]
+
+
+def test_a_notebooks_class_replaces_its_earlier_results_and_keeps_the_others(tmp_path):
+    def into_folder(systems, targets):
+        shared = {"out": tmp_path, "settings": TINY, "jobs": 1}
+        return blindner.lodo(small_corpus(), systems, targets=targets, **shared)
+
+    first = into_folder(["crf", in_a_notebook(MEMORY)["Mine"]], ["news", "email"])
+    edited = in_a_notebook(MEMORY.replace("keep=1.0", "keep=0.0"))["Mine"]
+    with pytest.warns(BlindnerWarning, match="earlier results of Mine are replaced"):
+        second = into_folder([edited], ["news"])
+    assert second.f1("Mine", "news") == 0 < first.f1("Mine", "news")
+    assert second.f1("crf") == first.f1("crf")
+    assert not (tmp_path / "predictions/Mine/email.conll").exists()
+    assert into_folder([edited], ["news"]).f1("Mine", "news") == 0
+
+
+def test_two_versions_of_a_file_do_not_share_a_table(tmp_path):
+    run(written(tmp_path, MEMORY), targets=["news"], out=tmp_path / "run")
+    with pytest.raises(BlindnerError, match="Mine read other files in each"):
+        run(written(tmp_path, MEMORY, "# edited"), targets=["email"], out=tmp_path / "run")
 
 
 def test_parameters_are_set_and_tuned_on_the_sources(cli, tmp_path):

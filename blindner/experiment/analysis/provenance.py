@@ -12,6 +12,7 @@ from typing import Any
 from ...catalog import sample_text
 from ...execution.keys import source_digest
 from ...execution.tasks import Given, LocalFiles, Task, upstream
+from ...features.userclass import UserClass
 from ...io.text.unlabelled import ExternalText
 from ...lexicons.sources import VectorSource
 from ...runs.evidence import FittedPart
@@ -62,6 +63,8 @@ class Provenance:
         for task in given.values():
             if isinstance(task, LocalFiles):
                 fit.files.update(self._files(task))
+            elif isinstance(task.value, UserClass):
+                fit.files[f"plug-in {task.value.name}"] = task.value.file_key or ""
             elif isinstance(task.value, Mapping):
                 plugins = self._resources.plugins
                 used = (name for name in task.value if name in plugins)

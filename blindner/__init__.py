@@ -23,15 +23,19 @@ if TYPE_CHECKING:
     from .io.options import ReadOptions
     from .io.writing import write_documents
     from .report.report import Report
+    from .systems.doubts import Doubt
     from .systems.model import Entity, Model, load
+    from .systems.names import Names
 
 __all__ = [
     "BlindnerError",
     "BlindnerWarning",
     "Corpus",
     "Document",
+    "Doubt",
     "Entity",
     "Model",
+    "Names",
     "ReadOptions",
     "Report",
     "Sentence",
@@ -66,7 +70,9 @@ _MODULES = {
     "evaluation": ("score",),
     "api.reports": ("compare", "load_report"),
     "report.report": ("Report",),
+    "systems.doubts": ("Doubt",),
     "systems.model": ("Entity", "Model", "load"),
+    "systems.names": ("Names",),
 }
 
 if not TYPE_CHECKING:

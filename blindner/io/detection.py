@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..data.notes import Notes
-from .formats import ace, brat, columns, conllu, jsonl, ontonotes, tables
+from .formats import ace, brat, columns, conllu, docbin, entity_table, jsonl, ontonotes, tables
 from .formats.blocks import Found, ReadJob
 from .formats.paired import NOT_PAIRED
 from .formats.unread import refuse_unread
@@ -15,7 +15,7 @@ from .options import ReadOptions
 from .textio import peek_lines, read_lines
 
 # These readers open their files themselves, since each may need more than one.
-OWN_FILES = {"ace": ace, "ontonotes": ontonotes, "brat": brat}
+OWN_FILES = {"ace": ace, "ontonotes": ontonotes, "brat": brat, "spacy": docbin}
 _LINE_READERS = {"conll": columns, "csv": columns, "conllu": conllu, "jsonl": jsonl}
 _COLUMN_SUFFIXES = (".conll", ".iob", ".iob2", ".bio", ".bmes")
 
@@ -37,6 +37,8 @@ def detect_format(path: Path, options: ReadOptions | None = None) -> str | None:
     refuse_unread(head, path)
     if jsonl.is_json(head):
         return "jsonl" if jsonl.recognises(head) or options.token_column else None
+    if entity_table.recognises(path, options.encoding):
+        return "csv"
     if conllu.recognises(head):
         return "conllu"
     found = columns.recognise(head, ReadJob(path, options, Notes()))
@@ -51,8 +53,9 @@ def read_file(job: ReadJob, format: str | None) -> Iterator[Found]:
     """The documents as the file has them. A file of no format gets the likeliest reader's error."""
     if job.paired and format not in ("conll", "csv", None):
         raise job.error(NOT_PAIRED)
-    if format in OWN_FILES:
-        for document in OWN_FILES[format].read(job):
+    is_table = format == "csv" and entity_table.recognises(job.path, job.options.encoding)
+    if reader := entity_table if is_table else OWN_FILES.get(format or ""):
+        for document in reader.read(job):
             if not job.labelled:
                 bare = tuple(replace(sentence, spans=()) for sentence in document.sentences)
                 document = replace(document, sentences=bare)

@@ -16,6 +16,7 @@ from ..protection import will_read
 from .detection import OWN_FILES, detect_format, suffix
 from .formats.records import Record
 from .options import ReadOptions
+from .portable import original
 
 _ASIDE = re.compile(
     r"\.|~\$|__|.*~$|(?:readme|licen[cs]e|copying|changelog|citation|thumbs\.db|desktop\.ini)\b"
@@ -36,6 +37,7 @@ _DATA_SUFFIXES = frozenset(
         ".csv",
         ".jsonl",
         ".parquet",
+        ".spacy",
     }
 )
 _OTHER_SUFFIXES = frozenset({".py", ".sh", ".toml", ".yaml", ".yml", ".html", ".conf", ".log"})
@@ -109,7 +111,7 @@ def place(
         all_split = all(split for _, split in files)
         files = [("", split if all_split else None) for _, split in files]
     outer = [next(filter(None, map(split_named, names)), None) for names in folders]
-    groups = [[name for name in names if not split_named(name)] for names in folders]
+    groups = [[original(name) for name in names if not split_named(name)] for names in folders]
     # A folder that only wraps the domains' folders, such as data/, names none of them.
     while all(len(names) > 1 and names[0] == groups[0][0] for names in groups):
         groups = [names[1:] for names in groups]

@@ -8,7 +8,18 @@ from dataclasses import dataclass, field
 from ..data.schemes import REPAIRS, scheme_name
 from ..errors import BlindnerError, unknown_name
 
-FORMATS = ("conll", "csv", "conllu", "jsonl", "parquet", "brat", "ace", "ontonotes", "text")
+FORMATS = (
+    "conll",
+    "csv",
+    "conllu",
+    "jsonl",
+    "parquet",
+    "brat",
+    "ace",
+    "ontonotes",
+    "spacy",
+    "text",
+)
 
 # A preset keeps the types that it lists, whatever their case, under the name of their group.
 TYPE_PRESETS = {

@@ -16,7 +16,9 @@ from .formats.rows import DOCSTART
 _BREAKS = re.compile("[\t\r\n\0\ud800-\udfff]")
 # JSON allows these, but splitlines() ends a line at the first three and UTF-8 lacks the rest.
 _ESCAPED = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
-_NOT_A_TOKEN = re.compile(r'[\ufeff" ]*-DOCSTART-|# \s*(?:newdoc|[^=]+=)|""""$')
+_NOT_A_TOKEN = re.compile(
+    r'[\ufeff" ]*(?:# ?-?|[-<])DOCSTART|# \s*(?i:newdoc|doc|begin document|[^=]+=)|""""$'
+)
 
 
 def write_conll(documents: Iterable[Document], stream: BinaryIO, scheme: str = "BIO") -> None:
@@ -67,13 +69,10 @@ def conll_cell(text: str) -> str:
     return f"_{text}" if _NOT_A_TOKEN.match(text) else text
 
 
-def write_jsonl(
-    documents: Iterable[Document | tuple[Document, Mapping[str, Any]]], stream: BinaryIO
-) -> None:
-    """Streams a document to a line. One that comes with a mapping gains its keys: `entities`."""
-    for item in documents:
-        document, extra = (item, {}) if isinstance(item, Document) else item
-        stream.write(json_line({**document_record(document), **extra}))
+def write_jsonl(documents: Iterable[Document], stream: BinaryIO) -> None:
+    """Streams a document to a line."""
+    for document in documents:
+        stream.write(json_line(document_record(document)))
 
 
 def document_record(document: Document, complete: bool = False) -> dict[str, Any]:

@@ -11,17 +11,19 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from ..data.corpus import DEFAULT_DOMAIN
+from ..data.corpus import DEFAULT_DOMAIN, Corpus
 from ..data.document import Document
 from ..data.notes import Notes
 from ..errors import BlindnerError, InputError, unknown_name, warn
-from ..files import atomic_write
+from ..files import atomic_write, names_a_folder
+from ..protection import check_output
 from .detection import suffix
 from .formats import columns, jsonl
 from .formats.blocks import ReadJob
 from .formats.roles import FEATURES
 from .layouts import is_aside, place
 from .options import ReadOptions
+from .portable import portable
 from .textio import decode, split_lines
 from .writers import (
     conll_rows,
@@ -44,7 +46,7 @@ __all__ = [
 
 WRITABLE = ("conll", "jsonl")
 
-_SUFFIXES = {
+SUFFIXES = {
     **dict.fromkeys((".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio"), "conll"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
 }
@@ -55,14 +57,14 @@ def output_format(path: str | os.PathLike[str], format: str | None = None) -> st
     """`format` if it is given, or else the one that the ending of `path` stands for."""
     if format is not None and format not in WRITABLE:
         raise unknown_name("output format", format, WRITABLE)
-    if (format := format or _SUFFIXES.get(suffix(Path(path)))) is None:
+    if (format := format or SUFFIXES.get(suffix(Path(path)))) is None:
         problem = f"The ending of {os.fspath(path)} names no format that can be written."
         raise BlindnerError(f"{problem} Use .conll or .jsonl.")
     return format
 
 
 def write_documents(
-    documents: Iterable[Document],
+    documents: Corpus | Iterable[Document],
     path: str | os.PathLike[str],
     format: str | None = None,
     *,
@@ -72,11 +74,11 @@ def write_documents(
 
     Everything is read back before anything is written, and a difference is an error.
     """
-    target, listed = Path(path), list(documents)
+    target, listed = Path(path), _listed(documents)
     if not listed:
         raise BlindnerError(f"There are no documents to write to {target}.")
-    is_folder = target.is_dir() or os.fspath(path).endswith(("/", os.sep))
-    if is_folder or not (target.suffix or target.exists()):
+    check_output(path, folder=(is_folder := names_a_folder(path)))
+    if is_folder:
         format = output_format(target, format or "conll")
         files = _arranged(listed, target, format)
     else:
@@ -89,6 +91,15 @@ def write_documents(
     with ExitStack() as stack:
         for file, data in contents.items():
             stack.enter_context(output_stream(file)).write(data)
+
+
+def _listed(documents: Corpus | Iterable[Document]) -> list[Document]:
+    given = documents.documents if isinstance(documents, Corpus) else documents
+    listed = list(given) if isinstance(given, Iterable) else [given]
+    if others := [item for item in listed if not isinstance(item, Document)]:
+        kind = type(others[0]).__name__
+        raise BlindnerError(f"Give a Corpus or a list of Documents to write, not of {kind}.")
+    return listed
 
 
 @contextmanager
@@ -116,7 +127,7 @@ def _arranged(documents: list[Document], folder: Path, format: str) -> dict[Path
         groups.setdefault((document.domain or DEFAULT_DOMAIN, document.split), []).append(document)
     files = {}
     for (domain, split), group in groups.items():
-        names = (domain, f"{split or 'all'}.{format}")
+        names = (portable(domain), f"{split or 'all'}.{format}")
         unsafe = is_aside(domain) or any(c in domain for c in "/\\\0") or len(domain) > 60
         twins = {other for other, _ in groups if other.casefold() == domain.casefold()}
         if unsafe or len(twins) > 1 or place([names], [False], "") != [(domain, split)]:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ..lexicons.vectors import WordVectors
 from ..settings.access import as_text
 from ..systems.base import Insight, NetworkSummary, TopicSummary
 from ..systems.model import Card
 from .layout import printable, text_table
 
 
-def model_text(card: Card, plugins: Sequence[str], insight: Insight) -> str:
+def model_text(
+    card: Card, plugins: Sequence[str], insight: Insight, vectors: Sequence[WordVectors]
+) -> str:
     sections = [
-        "\n".join(map(printable, _summary(card, plugins))),
+        "\n".join(map(printable, _summary(card, plugins, vectors))),
         text_table(
             ["Setting", "Value"],
             [
@@ -33,8 +36,6 @@ def model_text(card: Card, plugins: Sequence[str], insight: Insight) -> str:
     if insight.networks:
         header = ["Network", "Weights", "Words", "Epoch kept", "Dev score by epoch"]
         sections.append(text_table(header, list(map(_network_row, insight.networks)), left=(0, 4)))
-        tables = [f"{rows:,} rows of {size}" for rows, size in insight.vectors]
-        sections.append(f"Pretrained vectors: {'; '.join(tables) or 'none'}")
     return "\n\n".join(sections)
 
 
@@ -44,14 +45,21 @@ def _network_row(network: NetworkSummary) -> list[str]:
     return [network.name or "all domains", *sizes, str(network.best_epoch), scores]
 
 
-def _summary(card: Card, plugins: Sequence[str]) -> Iterator[str]:
+def _summary(card: Card, plugins: Sequence[str], vectors: Sequence[WordVectors]) -> Iterator[str]:
     yield f"{card.system}, trained by blindner {card.blindner} with seed {card.seed}"
     sizes = ", ".join(f"{name} {count:,}" for name, count in card.documents_by_domain.items())
     yield f"Documents of {card.corpus}: {sizes}"
+    yield f"Pretrained vectors: {'; '.join(dict.fromkeys(map(_described, vectors))) or 'none'}"
     if plugins:
         yield f"Needs the plug-ins: {', '.join(plugins)}"
     if card.caveat:
         yield card.caveat
+
+
+def _described(vectors: WordVectors) -> str:
+    rows, size = vectors.codes.shape
+    origin = f"from {vectors.origin}" if vectors.origin else "whose source the file does not record"
+    return f"{rows:,} rows of {size}, {origin}"
 
 
 def _topic_rows(number: int, topic: TopicSummary) -> Iterator[list[str]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import io
 import json
 import math
 import os
@@ -10,9 +11,9 @@ import typing
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
@@ -40,13 +41,20 @@ _DAMAGE = (
     ValueError,
 )
 Tree = TypeVar("Tree")
+#: A path, or a file that is open in binary mode.
+File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
 
-def write_archive(tree: object, path: str | os.PathLike[str], compressed: bool = True) -> None:
+def write_archive(tree: object, file: File, compressed: bool = True) -> None:
     method = zipfile.ZIP_DEFLATED if compressed else zipfile.ZIP_STORED
     arrays: list[np.ndarray] = []
     index = {"format": FORMAT, "version": VERSION, "model": _plain(tree, arrays)}
-    with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    opened = (
+        atomic_write(file)
+        if isinstance(file, str | os.PathLike)
+        else nullcontext(_binary(file, "write"))
+    )
+    with opened as stream, zipfile.ZipFile(stream, "w") as archive:
 
         def add(name: str, data: bytes) -> None:
             # ZipInfo has a fixed date, so equal models give equal files.
@@ -55,6 +63,19 @@ def write_archive(tree: object, path: str | os.PathLike[str], compressed: bool =
         add(_INDEX, json.dumps(index, allow_nan=False).encode())
         for number, array in enumerate(arrays):
             add(f"arrays/{number}", array.astype(array.dtype.newbyteorder("<")).tobytes())
+
+
+def parts_of(tree: Any, kind: type[Tree]) -> Iterator[Tree]:
+    """Whatever is of that kind, at any depth."""
+    if isinstance(tree, kind):
+        yield tree
+    elif dataclasses.is_dataclass(tree):
+        for field in dataclasses.fields(tree):
+            yield from parts_of(getattr(tree, field.name), kind)
+    elif isinstance(tree, list | tuple | dict):
+        for item in tree.values() if isinstance(tree, dict) else tree:
+            if not isinstance(item, str | int | float):
+                yield from parts_of(item, kind)
 
 
 def _plain(value: Any, arrays: list[np.ndarray]) -> Any:
@@ -73,13 +94,36 @@ def _plain(value: Any, arrays: list[np.ndarray]) -> Any:
     return {"kind": value.kind, **fields} if isinstance(value, Component) else fields
 
 
-def read_archive(path: str | os.PathLike[str], kind: type[Tree]) -> Tree:
+def _binary(file: IO[bytes], method: str) -> IO[bytes]:
+    if isinstance(file, io.TextIOBase) or not hasattr(file, method):
+        kind = type(file).__name__
+        raise BlindnerError(f"A model needs a path or a file opened in binary mode, not {kind}.")
+    return file
+
+
+def name_of(file: File) -> str | os.PathLike[str]:
+    """What messages call it."""
+    if isinstance(file, str | os.PathLike):
+        return file
+    return name if isinstance(name := getattr(file, "name", None), str) else "<file object>"
+
+
+def _opened(file: File) -> IO[bytes]:
+    if isinstance(file, str | os.PathLike):
+        return Path(file).open("rb")
+    # A zip is read from its end, which a pipe or a download does not allow.
+    return io.BytesIO(_binary(file, "read").read())
+
+
+def read_archive(file: File, kind: type[Tree]) -> Tree:
+    path = name_of(file)
     try:
-        with Path(path).open("rb") as stream:
+        with _opened(file) as stream:
             if stream.read(2) != b"PK":
                 raise InputError("This is not a blindner model. `blindner train` writes one.", path)
+            size = stream.seek(0, os.SEEK_END)
             with zipfile.ZipFile(stream) as archive:
-                _check_members(archive, path)
+                _check_members(archive, size, path)
                 return _Reader(archive).convert(_model_tree(archive, path), kind)
     except OSError as error:
         raise InputError(f"The model cannot be read: {error.strerror or error}.", path) from error
@@ -91,15 +135,18 @@ def read_archive(path: str | os.PathLike[str], kind: type[Tree]) -> Tree:
         raise InputError(str(error), path) from error
 
 
-@contextmanager
-def blaming(path: str | os.PathLike[str] | None) -> Iterator[None]:
+@dataclasses.dataclass(frozen=True)
+class Blaming:
     """Parts that are each sound may not fit together, which shows only when they are used."""
-    try:
-        yield
-    except _DAMAGE as error:
-        if path is None:
-            raise
-        raise _damaged(error, path) from error
+
+    path: str | os.PathLike[str] | None
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, _DAMAGE) and self.path is not None:
+            raise _damaged(error, self.path) from error
 
 
 def _damaged(error: Exception, path: str | os.PathLike[str]) -> InputError:
@@ -108,12 +155,12 @@ def _damaged(error: Exception, path: str | os.PathLike[str]) -> InputError:
     return InputError(problem, path)
 
 
-def _check_members(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> None:
+def _check_members(archive: zipfile.ZipFile, stored: int, path: str | os.PathLike[str]) -> None:
     members = archive.infolist()
     plain = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
     if _INDEX not in archive.namelist() or any(m.compress_type not in plain for m in members):
         raise InputError("This is a zip file, but not a blindner model.", path)
-    allowed = min(MAX_SIZE, max(FREE_SIZE, MAX_EXPANSION * Path(path).stat().st_size))
+    allowed = min(MAX_SIZE, max(FREE_SIZE, MAX_EXPANSION * stored))
     if (size := sum(member.file_size for member in members)) > allowed:
         problem = f"This would expand to {size:,} bytes; a model of its size may take {allowed:,}."
         raise InputError(problem, path)

@@ -9,6 +9,7 @@ from typing import ClassVar, Literal
 from ..components import Component
 from ..data.table import TokenTable, join_tables
 from ..data.tokenize import tokenizer
+from ..errors import BlindnerError
 from ..execution.tasks import Task
 from ..features.plugins import Plugin
 from ..settings.sections import Settings
@@ -41,13 +42,12 @@ class NetworkSummary:
 class Insight:
     """What a tagger has learnt: its strongest features by label, and its topics by model.
 
-    A neural one has networks instead, and the shape of each table of vectors that they read.
+    A neural one has networks instead.
     """
 
     features: dict[str, list[tuple[str, float]]] = field(default_factory=dict)
     topics: dict[str, list[TopicSummary]] = field(default_factory=dict)
     networks: list[NetworkSummary] = field(default_factory=list)
-    vectors: list[tuple[int, ...]] = field(default_factory=list)
 
 
 class Tagger(Component):
@@ -89,6 +89,16 @@ class Tagger(Component):
     ) -> Prediction:
         """`domains` has each document's, where any is known."""
         raise NotImplementedError
+
+    def candidates(
+        self,
+        table: TokenTable,
+        plugins: Mapping[str, Plugin],
+        least: float,
+        domains: Sequence[str | None] | None = None,
+    ) -> Prediction:
+        """Every span whose probability is above `least`, with that. They may overlap."""
+        raise BlindnerError("This model gives no probabilities to choose entities by.")
 
     def insight(self, count: int) -> Insight:
         raise NotImplementedError

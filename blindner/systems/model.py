@@ -2,40 +2,35 @@
 
 from __future__ import annotations
 
+import io
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import pickle
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from numbers import Integral
+from typing import Any, NamedTuple
 
-from ..data.document import Document, Sentence, Span
+from ..data.document import Document
+from ..data.entities import Entity, entities_of
 from ..data.table import TokenTable
 from ..data.tokenize import tokenizer
 from ..errors import BlindnerError, InputError, unknown_name, warn
 from ..features.loading import PluginSources, load_plugins
 from ..features.plugins import Plugin
+from ..lexicons.vectors import WordVectors
 from ..neural.runtime import CPU, check_device
 from . import recipes  # noqa: F401  (importing the systems registers every kind of component)
-from .archive import blaming, read_archive, write_archive
+from .archive import Blaming, File, name_of, parts_of, read_archive, write_archive
 from .base import Insight, Tagger
+from .batching import Documents, as_documents, batches
+from .choosing import check_threshold, chosen, scored
+from .doubts import LEAST_NEAR_MISS, Doubt, doubts, greatest
+from .names import Names, NamesSource, holding
+from .parts import Prediction
 
-# Features are computed once for each word type in a batch, so a larger one is faster.
-_BATCH_TOKENS, _BATCH_DOCUMENTS = 50_000, 5_000
+__all__ = ["Card", "Entity", "Model", "inspect_model", "load"]
+
 _GROUP_OF_COLUMN = {"pos": "pos", "cluster": "clusters"}
-
-
-@dataclass(frozen=True)
-class Entity:
-    """`confidence` is the model's probability of exactly this span and type.
-
-    The offsets index the original text; where there is none, the document's tokens joined by
-    spaces and its sentences by newlines.
-    """
-
-    text: str
-    type: str
-    confidence: float
-    start_char: int
-    end_char: int
 
 
 @dataclass(frozen=True)
@@ -62,6 +57,12 @@ class _Contents:
     tagger: Tagger
 
 
+class _Choices(NamedTuple):
+    domain: str | None
+    threshold: float | None
+    names: Names | None
+
+
 class Model:
     """Made by `train` or `load`. A document's result never depends on the other documents."""
 
@@ -72,7 +73,8 @@ class Model:
         plugins: Mapping[str, Plugin],
         path: str | os.PathLike[str] | None = None,
     ) -> None:
-        self._card, self._tagger, self._plugins, self._path = card, tagger, plugins, path
+        self._card, self._tagger, self._plugins = card, tagger, plugins
+        self._cut, self._blaming = tokenizer(card.tokenizer), Blaming(path)
         # Each is warned of once, when text first comes without it.
         self._expected_columns = set(tagger.supplied_columns)
 
@@ -99,32 +101,91 @@ class Model:
         """The names that `domain=` takes; none if the model makes no use of a text's domain."""
         return self._tagger.domains
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained file, whole or not at all."""
+    def save(self, path: File) -> None:
+        """Write one self-contained file, whole or not at all. `path` may be an open binary file."""
         write_archive(_Contents(self._card, self._tagger), path)
 
-    def tag(self, text: str, *, domain: str | None = None) -> list[Entity]:
-        """The entities of one document of raw text, whose `domain` may be one of `domains`."""
+    def __reduce__(self) -> tuple[Callable[[bytes, bytes], Model], tuple[bytes, bytes]]:
+        """As its file, which holds no cache, and its plug-ins, which may have no module."""
+        import cloudpickle
+
+        write_archive(_Contents(self._card, self._tagger), stream := io.BytesIO(), compressed=False)
+        return _unpickled, (stream.getvalue(), cloudpickle.dumps(dict(self._plugins)))
+
+    def tag(
+        self,
+        text: str,
+        *,
+        domain: str | None = None,
+        threshold: float | None = None,
+        names: NamesSource | None = None,
+    ) -> list[Entity]:
+        """The entities of one document of raw text, whose `domain` may be one of `domains`.
+
+        With `threshold`, they are the spans whose probability is above it, the likelier where
+        two overlap. `names` are phrases that are always entities: see `Names`.
+        """
         if not isinstance(text, str):
             raise BlindnerError("tag takes one string. For several, use tag_documents.")
-        return next(self.tag_documents([text], domain=domain))[1]
+        document = Document(self._cut.sentences(text), text=text)
+        found, _ = self._predicted([document], self._choices(domain, threshold, names))
+        offsets = [offset for s in document.sentences for offset in s.offsets or ()]
+        ranges = ((offsets[a][0], offsets[b - 1][1], kind, p) for (a, b, kind), p in scored(found))
+        return [Entity(text[start:end], kind, p, start, end) for start, end, kind, p in ranges]
 
     def predict(
-        self, documents: Iterable[Document | str], *, domain: str | None = None
+        self,
+        documents: Documents,
+        *,
+        domain: str | None = None,
+        threshold: float | None = None,
+        names: NamesSource | None = None,
     ) -> list[Document]:
         """The documents, with predicted spans in place of any that they had.
 
         Without `domain`, only a model that cannot do without one reads each document's own.
         """
-        self._check_domain(domain)
-        return [document for document, _ in self._tagged(documents, domain, with_entities=False)]
+        choices, predicted = self._choices(domain, threshold, names), list[Document]()
+        for batch in self._batches(documents):
+            found, forced = self._predicted(batch, choices, confidences=False)
+            predicted += found.applied_to(holding(batch, forced))
+        return predicted
 
     def tag_documents(
-        self, documents: Iterable[Document | str], *, domain: str | None = None
+        self,
+        documents: Documents,
+        *,
+        domain: str | None = None,
+        threshold: float | None = None,
+        names: NamesSource | None = None,
     ) -> Iterator[tuple[Document, list[Entity]]]:
         """Each predicted document with its entities, lazily and in bounded memory."""
+        return self._tagged(documents, self._choices(domain, threshold, names))
+
+    def least_confident(
+        self,
+        documents: Documents,
+        count: int,
+        *,
+        domain: str | None = None,
+        threshold: float | None = None,
+        names: NamesSource | None = None,
+    ) -> list[Doubt]:
+        """The `count` distinct sentences in which it expects most false and missed entities."""
+        if not isinstance(count, Integral) or count < 1:
+            raise BlindnerError(f"The count of sentences is a whole number from 1, not {count!r}.")
+        return greatest(self._doubts(documents, self._choices(domain, threshold, names)), count)
+
+    def _choices(
+        self, domain: str | None, threshold: float | None, names: NamesSource | None
+    ) -> _Choices:
         self._check_domain(domain)
-        return self._tagged(documents, domain, with_entities=True)
+        if threshold is not None:
+            check_threshold(threshold)
+        if names is not None:
+            names = names if isinstance(names, Names) else Names(names)
+            names.warn_of_look_alikes(self.types)
+        return _Choices(domain, threshold, names)
 
     def _check_domain(self, domain: str | None) -> None:
         if domain is not None and not self.domains:
@@ -146,17 +207,43 @@ class Model:
         return document.domain
 
     def _tagged(
-        self, documents: Iterable[Document | str], domain: str | None, with_entities: bool
+        self, documents: Documents, choices: _Choices
     ) -> Iterator[tuple[Document, list[Entity]]]:
-        for batch in _batches(self._as_documents(documents)):
-            domains = [self._known_domain(document, domain) for document in batch]
-            self._warn_of_absent_columns(batch)
-            with blaming(self._path):
-                table = TokenTable.of(batch)
-                prediction = self._tagger.tag(table, self._plugins, with_entities, domains)
-            chances = iter(prediction.confidences or ())
-            for document in prediction.applied_to(batch):
-                yield document, list(_entities(document, chances)) if with_entities else []
+        for batch in self._batches(documents):
+            found, forced = self._predicted(batch, choices)
+            confidences = iter(found.confidences or ())
+            for document in found.applied_to(holding(batch, forced)):
+                yield document, entities_of(document, confidences)
+
+    def _doubts(self, documents: Documents, choices: _Choices) -> Iterator[Doubt]:
+        for batch in self._batches(documents):
+            found, forced = self._predicted(batch, choices)
+            near = self._offered(batch, choices.domain, LEAST_NEAR_MISS)
+            yield from doubts(holding(batch, forced), found, near, forced)
+
+    def _predicted(
+        self, batch: list[Document], choices: _Choices, confidences: bool = True
+    ) -> tuple[Prediction, list[tuple[int, int, str]]]:
+        """The entities, and the matches of the names."""
+        offered = self._offered(batch, choices.domain, choices.threshold, confidences)
+        forced = choices.names.find(batch) if choices.names else []
+        return chosen(forced, offered) if forced or choices.threshold else offered, forced
+
+    def _offered(
+        self,
+        batch: list[Document],
+        domain: str | None,
+        least: float | None,
+        confidences: bool = True,
+    ) -> Prediction:
+        """The tagger's own entities; or, given `least`, all the spans that are likelier."""
+        domains = [self._known_domain(document, domain) for document in batch]
+        self._warn_of_absent_columns(batch)
+        table = TokenTable.of(batch)
+        with self._blaming:
+            if least is None:
+                return self._tagger.tag(table, self._plugins, confidences, domains)
+            return self._tagger.candidates(table, self._plugins, float(least), domains)
 
     def _warn_of_absent_columns(self, batch: list[Document]) -> None:
         for name in sorted(self._expected_columns):
@@ -168,25 +255,22 @@ class Model:
                     f'`settings={{"features.groups": "-{_GROUP_OF_COLUMN[name]}"}}`.'
                 )
 
-    def _as_documents(self, items: Iterable[Document | str]) -> Iterator[Document]:
-        if isinstance(items, str | Document):
-            raise BlindnerError("Give a list of documents, or use tag for a single text.")
-        cut = tokenizer(self._card.tokenizer)
-        for item in items:
-            if not isinstance(item, str | Document):
-                raise BlindnerError(
-                    f"A document is a str or a Document, not {type(item).__name__}."
-                )
-            yield Document(cut.sentences(item), text=item) if isinstance(item, str) else item
+    def _batches(self, documents: Documents) -> Iterator[list[Document]]:
+        return batches(as_documents(documents, self._cut))
 
 
-def load(path: str | os.PathLike[str], plugins: PluginSources = (), *, device: str = CPU) -> Model:
+def _unpickled(file: bytes, plugins: bytes) -> Model:
+    contents = read_archive(io.BytesIO(file), _Contents)
+    return Model(contents.card, contents.tagger.on(CPU), pickle.loads(plugins))
+
+
+def load(path: File, plugins: PluginSources = (), *, device: str = CPU) -> Model:
     """Open a saved model. No code in it is run: any plug-in that it needs must be passed here.
 
-    A neural model tags on `device`: cpu, cuda or cuda:NUMBER.
+    `path` may be an open binary file. A neural model tags on `device`: cpu, cuda or cuda:NUMBER.
     """
     check_device(device)
-    contents, given = read_archive(path, _Contents), load_plugins(plugins)
+    contents, given, path = read_archive(path, _Contents), load_plugins(plugins), name_of(path)
     needed = contents.tagger.plugin_digests
     if missing := [name for name in needed if name not in given]:
         problem = f"The model needs the plug-ins {', '.join(missing)}."
@@ -197,40 +281,11 @@ def load(path: str | os.PathLike[str], plugins: PluginSources = (), *, device: s
     return Model(contents.card, contents.tagger.on(device), given, path)
 
 
-def inspect_model(path: str | os.PathLike[str], count: int) -> tuple[Card, list[str], Insight]:
-    """How a saved model was made, the plug-ins that it needs, and what it has learnt."""
+def inspect_model(
+    path: str | os.PathLike[str], count: int
+) -> tuple[Card, list[str], Insight, list[WordVectors]]:
+    """How a saved model was made, the plug-ins that it needs, what it has learnt, its vectors."""
     contents = read_archive(path, _Contents)
-    with blaming(path):
-        return contents.card, list(contents.tagger.plugin_digests), contents.tagger.insight(count)
-
-
-def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    batch, tokens = [], 0
-    for document in documents:
-        batch.append(document)
-        tokens += document.token_count
-        if tokens >= _BATCH_TOKENS or len(batch) >= _BATCH_DOCUMENTS:
-            yield batch
-            batch, tokens = [], 0
-    if batch:
-        yield batch
-
-
-def _entities(document: Document, confidences: Iterator[float]) -> Iterator[Entity]:
-    has_text = document.text is not None and all(s.offsets for s in document.sentences)
-    joined_start = 0
-    for sentence in document.sentences:
-        for span in sentence.spans:
-            if has_text:
-                text, start = _in_original(document, sentence, span)
-            else:
-                text = " ".join(sentence.tokens[span.start : span.end])
-                start = joined_start + sum(map(len, sentence.tokens[: span.start])) + span.start
-            yield Entity(text, span.type, next(confidences), start, start + len(text))
-        joined_start += sum(map(len, sentence.tokens)) + len(sentence.tokens)
-
-
-def _in_original(document: Document, sentence: Sentence, span: Span) -> tuple[str, int]:
-    assert document.text is not None and sentence.offsets is not None
-    start, end = sentence.offsets[span.start][0], sentence.offsets[span.end - 1][1]
-    return document.text[start:end], document.text_start + start
+    tagger, vectors = contents.tagger, list(parts_of(contents.tagger, WordVectors))
+    with Blaming(path):
+        return contents.card, list(tagger.plugin_digests), tagger.insight(count), vectors

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,8 +19,9 @@ from ..neural.runtime import CPU, check_device, require_torch
 from ..neural.text import selected
 from ..neural.weights import UNKNOWN, TrainedNetwork
 from .base import DomainLabel, Insight, NetworkSummary, Tagger
+from .choosing import scored
 from .parts import Prediction
-from .stages import confidences_of
+from .stages import candidates, confidences_of
 
 if TYPE_CHECKING:
     from ..neural.inference import Predictor
@@ -95,6 +96,29 @@ class NeuralTagger(Tagger, kind="bilstm-crf"):
         confidences: bool,
         domains: Sequence[str | None] | None = None,
     ) -> Prediction:
+        def best(chain: Chain, labels: Labels) -> Prediction:
+            spans = labels.spans(path := chain.best_path())
+            chances = confidences_of(chain, labels, path, spans) if confidences else None
+            return Prediction(spans, chances)
+
+        found = self._decoded(table, domains, best)
+        return found if confidences else Prediction(found.spans)
+
+    def candidates(
+        self,
+        table: TokenTable,
+        plugins: Mapping[str, Plugin],
+        least: float,
+        domains: Sequence[str | None] | None = None,
+    ) -> Prediction:
+        return self._decoded(table, domains, partial(candidates, least=least))
+
+    def _decoded(
+        self,
+        table: TokenTable,
+        domains: Sequence[str | None] | None,
+        decode: Callable[[Chain, Labels], Prediction],
+    ) -> Prediction:
         numbers = {name: number for number, name in enumerate(self.domains)}
         sentences = np.diff(np.searchsorted(table.sentence_starts, table.document_starts))
         given = [numbers.get(name or "", UNKNOWN) for name in domains or [None] * len(sentences)]
@@ -102,17 +126,11 @@ class NeuralTagger(Tagger, kind="bilstm-crf"):
         require(not self.needs_domain or UNKNOWN not in by_sentence, "domain labels")
         found = []
         for labels, unconstrained, tokens in self._chains(table, by_sentence):
-            chain = unconstrained.constrained(labels.constraints)
-            path = chain.best_path()
-            spans = labels.spans(path)
-            chances = [0.0] * len(spans)
-            if confidences:
-                chances = confidences_of(chain, labels, path, spans)
-            for (first, end, kind), chance in zip(spans, chances, strict=True):
+            routed = decode(unconstrained.constrained(labels.constraints), labels)
+            for (first, end, kind), chance in scored(routed):
                 found.append(((int(tokens[first]), int(tokens[end - 1]) + 1, kind), chance))
         found.sort()
-        chances = [chance for _, chance in found]
-        return Prediction([span for span, _ in found], chances if confidences else None)
+        return Prediction([span for span, _ in found], [chance for _, chance in found])
 
     def likeliest_domains(self, table: TokenTable) -> Longs:
         """Each sentence's, as a place in `trained_on`, by the classifier or the domain head."""
@@ -148,4 +166,4 @@ class NeuralTagger(Tagger, kind="bilstm-crf"):
             for stage in network.weights.stages:
                 history = stage.dev_scores, stage.best_epoch
                 summaries.append(NetworkSummary(stage.name or name, *sizes, *history))
-        return Insight(networks=summaries, vectors=[table.codes.shape for table in self.vectors])
+        return Insight(networks=summaries)

@@ -1,9 +1,11 @@
 import re
+from pathlib import Path
 
 import pytest
 
 import blindner
 from blindner import Corpus, Document, Sentence
+from tests.resources import vector_file
 from tests.systems.trained import saved
 
 
@@ -49,3 +51,11 @@ def test_the_corpus_text_stays_text(cli, tmp_path):
 def test_a_file_that_is_no_model(cli):
     result = cli("inspect", __file__)
     assert result.exit_code == 1 and "not a blindner model" in result.stderr
+
+
+def test_the_vectors_that_a_model_was_made_from(cli, tmp_path):
+    assert "Pretrained vectors: none" in cli("inspect", saved("crf", tmp_path)).stdout
+    output = cli("inspect", saved("every group", tmp_path)).stdout
+    assert re.search(
+        rf"Pretrained vectors: [\d,]+ rows of \d+, from {Path(vector_file()).name}", output
+    )

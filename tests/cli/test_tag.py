@@ -1,9 +1,12 @@
 import csv
 import gzip
+import io
 import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 
 import pytest
 
@@ -44,6 +47,7 @@ def test_the_output_record(tag):
     assert (stderr, record.pop("entities")) == ("", [vars(first), vars(second)])
     assert list(vars(first)) == ["text", "type", "confidence", "start_char", "end_char"]
     sentence = {"tokens": SHORT.split(), "spans": [[0, 2, "PER"], [3, 4, "LOC"]]}
+    assert record.pop("as_tagged") and record.pop("text") == SHORT
     assert record == {"id": "stdin", "domain": None, "split": None, "sentences": [sentence]}
 
 
@@ -61,6 +65,7 @@ def test_offsets_index_a_long_text_across_its_pieces(tag, monkeypatch):
     assert len(records) > 5 and "cut into pieces" in stderr
     starts = {e["start_char"] for r in records for e in r["entities"] if e["text"] == "Lisbon"}
     assert len(starts) == 20 and all(sliced(record, text) for record in records)
+    assert all(text.startswith(r["text"], r.get("text_start", 0)) for r in records)
 
 
 def test_offsets_index_each_line(tag):
@@ -157,10 +162,14 @@ def test_conll_on_standard_output(cli, model):
     [
         (["in/a.txt", "-o", "in/a.txt"], "also an input"),
         (["in", "-o", "in/a.txt"], "would be read as input"),
-        (["in", "-o", "out.csv"], "Use .conll or .jsonl"),
+        (["in", "-o", "out.xlsx"], "Use .conll or .jsonl"),
         (["bad.jsonl", "-o", "old.jsonl"], "bad.jsonl, line 2"),
         (["Hugh left Lisbon " * 30, "-o", "old.jsonl"], "goes on standard input"),
         (["in", "--per-line", "--text-column", "a"], "not both"),
+        (["in/a.txt", "--id-column", "key"], "must be named 'text'"),
+        (["bad.jsonl", "--id-column", "key"], "line 1: This record needs its id"),
+        (["in", "--threshold", "50"], "--threshold is a probability"),
+        (["in", "--names", "old.jsonl"], "old.jsonl, line 1"),
     ],
 )
 def test_a_mistake_gives_one_message_and_changes_no_file(
@@ -184,3 +193,84 @@ def test_a_closed_pipe_ends_quietly(model):
             command, input=b"Hi", stdout=closed, stderr=subprocess.PIPE, env=buffered
         )
     assert (ended.returncode, ended.stderr) == (1, b"")
+
+
+def test_ids_stay_exactly_as_given(tag):
+    ids = ["007", " a ", "", "1e5", "007"]
+    table = "Key,text\n" + "".join(f"{name},Hi\n" for name in ids)
+    assert [record["id"] for record in tag("--id-column", "key", input=table)[0]] == ids
+    ids = [0, "0", 2**70, 1.5]
+    lines = "".join(json.dumps({"id": "other", "key": name, "text": "Hi"}) + "\n" for name in ids)
+    assert [record["id"] for record in tag("--id-column", "key", input=lines)[0]] == ids
+
+
+def test_csv_keeps_other_columns_and_rows_without_entities(cli, model):
+    table = f"Key;Review;Sum\n007;{SHORT};-1.5\n008;it is;=A1\n009;;\n"
+    output = cli("tag", model, "--text-column", "review", "--format", "csv", input=table).stdout
+    names = "Key", "Review", "Sum", "entity", "entity_type", "start_char"
+    assert [[row[name] for name in names] for row in csv.DictReader(io.StringIO(output))] == [
+        ["007", SHORT, "-1.5", "Hugh Doyle", "PER", "0"],
+        ["007", SHORT, "-1.5", "Lisbon", "LOC", "16"],
+        ["008", "it is", "'=A1", "", "", ""],
+        ["009", "", "", "", "", ""],
+    ]
+
+
+def test_names_and_a_threshold_as_in_python(tag, tmp_path):
+    names = write(tmp_path, {"names.tsv": "flew\tVERB\n"}) / "names.tsv"
+    [record], _ = tag("--names", names, "--threshold", 0.01, input=TEXT.encode())
+    wanted = fitted("crf").tag(TEXT, names=names, threshold=0.01)
+    assert record["entities"] == list(map(vars, wanted)) and "flew" in sliced(record, TEXT)
+
+
+@pytest.mark.parametrize("content", ['[{"text": "Hi"},\n{"text": "Bo"}]', "\n\nHi\rBo"])
+def test_a_pipe_of_lines_is_read_as_a_file_is(tag, tmp_path, content):
+    piped, _ = tag("--per-line", input=content.encode())
+    assert piped == tag("--per-line", write(tmp_path, {"stdin": content.encode()}) / "stdin")[0]
+
+
+@pytest.mark.parametrize(
+    ("format", "line"), [("jsonl", "{}\n"), ("csv", '{{"text": "{}"}}\r\n\r\n')]
+)
+def test_each_line_of_a_pipe_is_answered_before_the_next_comes(model, format, line):
+    command = [sys.executable, "-c", "from blindner_cli.main import main; main()", "tag", model]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    buffered = {**os.environ, "PYTHONUNBUFFERED": ""}
+    with (
+        ThreadPoolExecutor(1) as reader,
+        subprocess.Popen(
+            [*command, "--per-line", "--format", format], **pipes, env=buffered
+        ) as run,
+    ):
+        try:
+            for word in "hi", "é", "ok":
+                run.stdin.write(line.format(word).encode())
+                if (format, word) == ("csv", "hi"):
+                    assert b"entity_type" in reader.submit(run.stdout.readline).result(120)
+                assert word.encode() in reader.submit(run.stdout.readline).result(120)
+        finally:
+            run.stdin.close()
+        assert run.wait() == 0
+
+
+def test_raw_text_in_parquet(cli, model, tag, tmp_path):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"key": [7], "text": [SHORT], "day": [date(2020, 1, 2)]})
+    frame.to_parquet(path := tmp_path / "a.parquet")
+    [plain], [named] = tag(path)[0], tag(path, "--id-column", "key")[0]
+    assert named["id"] == 7 and sliced(plain, SHORT) == sliced(named, SHORT) != []
+    output = cli("tag", model, path, "--text-column", "text", "--format", "csv").stdout
+    assert output.splitlines()[1].startswith(f"7,{SHORT},2020-01-02,a.parquet:1,Hugh Doyle,PER")
+
+
+def test_standard_input_is_not_written_over(model, tmp_path):
+    path = write(tmp_path, {"in.txt": SHORT}) / "in.txt"
+    command = [sys.executable, "-c", "from blindner_cli.main import main; main()", "tag", model]
+    with path.open() as file:
+        ended = subprocess.run([*command, "-o", path], stdin=file, capture_output=True)
+    assert b"also an input" in ended.stderr and path.read_text() == SHORT
+
+
+def test_two_text_columns_are_refused(cli, model):
+    result = cli("tag", model, "--text-column", "a", "--text-column", "b", input="a,b\nHi,Bo\n")
+    assert result.exit_code != 0 and "--text-column" in result.stderr and not result.stdout

@@ -3,11 +3,13 @@ import json
 import warnings
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import PureWindowsPath
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from blindner.data.corpus import Corpus
 from blindner.data.document import Document, Sentence
 from blindner.data.notes import Notes
 from blindner.data.schemes import SCHEMES
@@ -112,14 +114,13 @@ def test_the_layout_of_predictions(tmp_path):
 def test_stream_writers():
     document = Document([Sentence(["Oslo"], [(0, 1, "LOC")], {"pos": ("NNP",)})], "d", "web")
     write_conll([document], conll := io.BytesIO())
-    write_jsonl([(document, {"entities": []})], jsonl := io.BytesIO())
+    write_jsonl([document], jsonl := io.BytesIO())
     assert conll.getvalue() == b"-DOCSTART-\tO\n\nOslo\tB-LOC\n\n"
     assert json.loads(jsonl.getvalue()) == {
         "id": "d",
         "domain": "web",
         "split": None,
         "sentences": [{"tokens": ["Oslo"], "spans": [[0, 1, "LOC"]]}],
-        "entities": [],
     }
 
 
@@ -181,3 +182,20 @@ def test_a_mutated_file_gives_a_result_or_the_projects_error(folder, name, edits
         assert edits and str(folder) in str(error)
     else:
         assert all(token.strip() for document in corpus.documents for token in document.tokens())
+
+
+def test_a_corpus_is_written_as_its_documents_are(tmp_path):
+    documents = [Document([Sentence(["Oslo"], [(0, 1, "LOC")])], "d", "web")]
+    write_documents(Corpus(documents), tmp_path / "a.jsonl")
+    assert read_corpus(tmp_path / "a.jsonl").documents == tuple(documents)
+    with pytest.raises(BlindnerError, match="not of str"):
+        write_documents(["Oslo"], tmp_path / "b.jsonl")
+
+
+@pytest.mark.parametrize("format", ["conll", "jsonl"])
+def test_no_folder_has_a_name_that_windows_reserves(tmp_path, format):
+    domains = ("COM1", "aux", "aux_", "auxiliary", "nul.x")
+    documents = [Document([Sentence(["Oslo"], [(0, 1, "LOC")])], domain=d) for d in domains]
+    write_documents(documents, tmp_path, format)
+    assert not any(PureWindowsPath(path.name).is_reserved() for path in tmp_path.rglob("*"))
+    assert read_corpus(tmp_path).domains == domains

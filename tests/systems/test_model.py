@@ -1,4 +1,9 @@
+import io
+import pickle
+import subprocess
+import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import count, islice, product
 
@@ -8,8 +13,7 @@ import pytest
 import blindner
 from blindner import BlindnerError, BlindnerWarning, Corpus, Document, Sentence
 from blindner.data.schemes import to_spans
-from blindner.systems import model as models
-from blindner.systems import stages
+from blindner.systems import batching, stages
 from tests.systems.trained import SHORT, TEXT, VARIANTS, documents, fitted, saved
 
 every_system = pytest.mark.parametrize("variant", VARIANTS)
@@ -34,7 +38,7 @@ def test_a_result_does_not_depend_on_the_batch(monkeypatch, variant):
     model, texts = fitted(variant), ["", *documents("test"), " ", TEXT, ""]
     together = results(model, texts)
     assert results(model, texts[::-1]) == together[::-1]
-    monkeypatch.setattr(models, "_BATCH_DOCUMENTS", 1)
+    monkeypatch.setattr(batching, "_BATCH_DOCUMENTS", 1)
     assert results(model, texts) == together
 
 
@@ -95,7 +99,7 @@ def test_confidence_is_the_share_of_all_well_formed_paths(monkeypatch, variant):
 
 @pytest.mark.parametrize(("limit", "text"), [("_BATCH_TOKENS", "Hi"), ("_BATCH_DOCUMENTS", "")])
 def test_documents_are_taken_only_as_they_are_needed(monkeypatch, limit, text):
-    monkeypatch.setattr(models, limit, 5)
+    monkeypatch.setattr(batching, limit, 5)
     taken = count()
     tagged = fitted("crf").tag_documents(text for _ in islice(taken, 1000))
     assert len(list(islice(tagged, 7))) == 7 and next(taken) == 10
@@ -147,3 +151,50 @@ def test_a_plugin_has_to_be_passed_again(tmp_path):
 def test_the_wrong_kind_of_argument(method, given, message):
     with pytest.raises(BlindnerError, match=message):
         getattr(fitted("crf"), method)(given)
+
+
+def test_a_corpus_serves_as_a_list_of_documents():
+    model, given = fitted("crf"), documents("test")[:2]
+    assert model.predict(Corpus(given)) == model.predict(list(given))
+    assert results(model, Corpus(given)) == results(model, given)
+
+
+@pytest.mark.parametrize("token", [float("nan"), None, 7])
+def test_a_token_that_is_no_string_is_not_the_models_fault(tmp_path, token):
+    model = blindner.load(saved("crf", tmp_path))
+    with pytest.raises(BlindnerError, match=repr(token)) as raised:
+        model.predict([Document([Sentence(["Bo", token])])])
+    assert "damaged" not in str(raised.value)
+
+
+def test_a_model_in_a_file_object(tmp_path):
+    fitted("crf").save(stream := io.BytesIO())
+    path = saved("crf", tmp_path)
+    assert stream.getvalue() == path.read_bytes()
+    with path.open("rb") as file:
+        assert blindner.load(file).tag(TEXT) == fitted("crf").tag(TEXT)
+    with path.open() as file, pytest.raises(BlindnerError, match="binary mode"):
+        blindner.load(file)
+    with pytest.raises(BlindnerError, match="cut short"):
+        blindner.load(io.BytesIO(stream.getvalue()[:-30]))
+
+
+def test_a_model_with_a_plugin_is_pickled_whole(tmp_path):
+    (plugin := tmp_path / "mine.py").write_text("def size(token):\n    return len(token)\n")
+    corpus, settings = Corpus(documents("dev")[:2]), {"features.groups": "+size"}
+    blindner.train(corpus, plugins=[plugin], settings=settings, jobs=1).save(tmp_path / "m")
+    model = blindner.load(tmp_path / "m", plugin)
+    wanted = model.tag(TEXT)
+    assert blindner.load(tmp_path / "m", str(plugin)).tag(TEXT) == wanted != []
+    data = pickle.dumps((model, TEXT))
+    plugin.unlink()
+    code = "import pickle, sys; m, t = pickle.load(sys.stdin.buffer); print(ascii(m.tag(t)))"
+    ended = subprocess.run([sys.executable, "-c", code], input=data, capture_output=True)
+    assert ended.stdout.decode().strip() == ascii(wanted), ended.stderr
+
+
+def test_threads_may_share_a_model(tmp_path):
+    texts = [" ".join(document.tokens()) for document in documents("test")] * 2
+    model = blindner.load(saved("robust", tmp_path))
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(model.tag, texts)) == list(map(fitted("robust").tag, texts))

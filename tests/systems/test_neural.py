@@ -18,6 +18,7 @@ from blindner import BlindnerError, BlindnerWarning, Corpus, Document, Sentence
 from blindner.execution.tasks import upstream
 from blindner.experiment.config import Config
 from blindner.experiment.domains import domains_of
+from blindner.systems import batching
 from blindner.systems import model as models
 from blindner.systems.neural_fitting import divided
 from blindner.systems.recipes import RECIPES
@@ -69,7 +70,7 @@ def test_a_result_does_not_depend_on_the_batch(monkeypatch, system):
     texts = [empty, *TEST, empty]
     together = list(model.tag_documents(texts))
     assert list(model.tag_documents(texts[::-1])) == together[::-1]
-    monkeypatch.setattr(models, "_BATCH_DOCUMENTS", 1)
+    monkeypatch.setattr(batching, "_BATCH_DOCUMENTS", 1)
     assert list(model.tag_documents(texts)) == together
 
 

@@ -21,16 +21,19 @@ from .roles import named
 
 
 def read(job: ReadJob) -> Iterator[Found]:
+    return read_rows(parquet_rows(job), job)
+
+
+def parquet_rows(job: ReadJob) -> list[Record]:
     arrow, parquet = _required("pyarrow"), _required("pyarrow.parquet")
     try:
         file = parquet.ParquetFile(io.BytesIO(b"".join(byte_chunks(job.path))))
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         if sum(group.total_byte_size for group in groups) > limits.MAX_FILE_SIZE:
             raise job.error(f"It holds over {limits.MAX_FILE_SIZE:,} bytes, the limit. Split it.")
-        rows = _arrow_rows(file.read())
+        return _arrow_rows(file.read())
     except (arrow.ArrowException, OSError, ValueError) as error:
         raise job.error(f"This is not a whole Parquet file: {error}") from None
-    return read_rows(rows, job)
 
 
 def is_table(source: object) -> bool:

@@ -13,11 +13,10 @@ import regex
 from ...data.notes import Notes
 from ...errors import InputError
 from .. import limits
-from ..formats.blocks import ReadJob
-from ..formats.records import read_records
+from ..formats.records import Record
 from ..markup import TAG
-from ..options import ReadOptions
-from ..textio import split_lines
+from ..textio import Line, split_lines
+from .rows import Row
 from .textfiles import TextFile
 
 # In characters. A longer text is cut into pieces, which keeps memory bounded.
@@ -44,6 +43,7 @@ class RawText(NamedTuple):
     id: str
     text: str
     start: int = 0
+    row: Row | None = None
 
 
 def in_pieces(id: str, parts: Iterable[str], path: Path, notes: Notes) -> Iterator[RawText]:
@@ -64,23 +64,35 @@ def in_pieces(id: str, parts: Iterable[str], path: Path, notes: Notes) -> Iterat
     yield RawText(id, rest, start)
 
 
-def line_texts(file: TextFile, pieces: Iterable[str]) -> Iterator[RawText]:
+def line_texts(file: TextFile, lines: Iterable[Line]) -> Iterator[RawText]:
     """A document for each line."""
-    for number, line in split_lines(pieces, file.path):
+    for number, line in lines:
         yield RawText(f"{file.name}:{number}", line)
 
 
-def json_texts(file: TextFile, pieces: Iterable[str], key: str, notes: Notes) -> Iterator[RawText]:
-    """A document for each record, from its `key`, under its own id if it has one."""
-    job = ReadJob(file.path, ReadOptions(), notes, labelled=False)
-    for number, record in read_records(split_lines(pieces, file.path), job):
+def record_texts(
+    file: TextFile, records: Iterable[tuple[int, Record]], key: str, id_key: str | None
+) -> Iterator[RawText]:
+    """A document for each record, from its `key`, under its `id_key`, or any `id`."""
+    for number, record in records:
+        missing = None
         if not isinstance(record.get(key, 0), str | None):
+            missing = f"its text as a string under {key!r}"
+        elif id_key is not None and isinstance(record.get(id_key, []), list | dict):
+            missing = f"its id as a string or a number under {id_key!r}"
+        if missing:
             keys = ", ".join(islice(record, 10))[:200]
-            problem = f"This record needs its text as a string under {key!r}. It has: {keys}."
-            raise InputError(problem, file.path, number)
-        given = record.get("id")
-        has_id = isinstance(given, str | int) and given != ""
-        yield RawText(str(given) if has_id else f"{file.name}:{number}", record[key] or "")
+            raise InputError(f"This record needs {missing}. It has: {keys}.", file.path, number)
+        names, given = list(record), record.get(id_key or "id")
+        if id_key and not isinstance(given, str | int | float | None):
+            given = str(given)  # a date or the like, from Parquet
+        row = Row(names, list(record.values()), names.index(key), given if id_key else None)
+        if id_key:
+            name = "" if given is None else str(given)
+        else:
+            has_id = isinstance(given, str | int) and given != ""
+            name = str(given) if has_id else f"{file.name}:{number}"
+        yield RawText(name, record[key] or "", row=row)
 
 
 def stories(file: TextFile, pieces: Iterable[str], root: Path, notes: Notes) -> Iterator[RawText]:

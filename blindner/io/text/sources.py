@@ -10,12 +10,14 @@ from pathlib import Path
 from ...data.document import Document
 from ...data.notes import Notes
 from ...errors import InputError
-from ..formats import ace, ontonotes
+from ..formats import ace, docbin, ontonotes, tables
+from ..formats.blocks import ReadJob
+from ..formats.records import Record, read_records
 from ..layouts import stem
 from ..options import ReadOptions
 from ..reading import read_documents
-from ..textio import STDIN
-from .rawtext import RawText, in_pieces, json_texts, line_texts, stories
+from ..textio import STDIN, Line, split_lines
+from .rawtext import RawText, in_pieces, line_texts, record_texts, stories
 from .textcolumn import column_texts, find_header
 from .textfiles import ArchiveError, TextFile, is_collection, open_collection
 from .textkinds import Kind, document_files, is_json, kind_of, matches, may_be_prose
@@ -35,27 +37,54 @@ class TextSource:
     text_column: str | None = None
     include: str | None = None
     plain: bool = False
+    id_column: str | None = None
 
     def read(self, notes: Notes) -> Iterator[RawText | Document]:
         path = self.path
         if path != STDIN and not os.path.exists(path):  # noqa: PTH110 (the name may be too long)
             hint = " Text itself goes on standard input." if " " in path.name else ""
             raise InputError(f"There is no such file or folder. Check the name.{hint}", path)
-        if self.options.format not in (None, "text", "jsonl", "csv") or self._is_delivery():
+        format = self.options.format or ("parquet" if path.suffix.lower() == ".parquet" else None)
+        if format == "parquet" and self._has_columns:
+            rows = tables.parquet_rows(ReadJob(path, self.options, notes, labelled=False))
+            file = TextFile.at(path)
+            yield from _cut(self._record_texts(file, enumerate(rows, 1)), file, notes)
+        elif format not in (None, "text", "jsonl", "csv") or self._is_delivery():
+            if self.id_column is not None:
+                raise InputError("`id_column=` is for raw text in a table or in JSON.", path)
             documents = self._tokenized(path, notes)
             yield from (d for d in documents if matches(f"{d.domain}/{d.id}", self.include or "*"))
         elif is_collection(path):
             yield from self._collection(notes)
         else:
-            file = TextFile("stdin" if path == STDIN else path.name, path)
+            file = TextFile.at(path)
             if self.include is not None and not matches(file.name, self.include):
                 problem = f"external.include={self.include!r} chooses among files by name"
                 raise InputError(f"{problem}, and does not match this one. Remove it.", path)
             yield from self._file(file, notes)
 
+    def arrivals(self, notes: Notes) -> Iterator[Iterable[RawText | Document]]:
+        """What `read` gives, in lots. A lot ends wherever a pipe's next line has yet to come."""
+        file, kind = TextFile.at(self.path), None
+        is_pipe = self.path == STDIN or (os.path.exists(self.path) and self.path.is_fifo())  # noqa: PTH110
+        if self.per_line and is_pipe and self.options.format in (None, "text", "jsonl"):
+            first = file.first_line(self.options.encoding)
+            kind = self._kind(file, first)
+            if is_json(file, first) and not (first.startswith("{") and first.endswith("}")):
+                kind = None  # a list, or records of several lines
+        if kind not in ("text", "json"):
+            yield self.read(notes)
+            return
+        for lines in file.lines_at_hand(self.options.encoding, notes):
+            yield _cut(self._line_texts(file, kind, lines, notes), file, notes)
+
+    @property
+    def _has_columns(self) -> bool:
+        return self.text_column is not None or self.id_column is not None
+
     def _is_delivery(self) -> bool:
         return self.options.format is None and (
-            ace.recognises(self.path) or ontonotes.recognises(self.path)
+            any(reader.recognises(self.path) for reader in (ace, ontonotes, docbin))
         )
 
     def _collection(self, notes: Notes) -> Iterator[RawText | Document]:
@@ -110,26 +139,36 @@ class TextSource:
                 prefix = folders if document.id.startswith(made) else ""
                 yield replace(document, id=prefix + document.id)
             return
-        if kind == "json":
-            texts = json_texts(file, pieces, column, notes)
-        elif kind == "table":
-            texts = column_texts(file, head, pieces, column, notes)
+        if kind == "table":
+            texts = column_texts(file, head, pieces, column, self.id_column, notes)
         elif kind == "sgml":
             texts = stories(file, pieces, self.path, notes)
-        elif self.per_line:
-            texts = line_texts(file, pieces)
+        elif kind == "json" or self.per_line:
+            texts = self._line_texts(file, kind, split_lines(pieces, file.path), notes)
         else:
             yield from in_pieces(file.name, pieces, file.path, notes)
             return
-        for text in texts:
-            yield from in_pieces(text.id, [text.text], file.path, notes)
+        yield from _cut(texts, file, notes)
+
+    def _line_texts(
+        self, file: TextFile, kind: Kind, lines: Iterable[Line], notes: Notes
+    ) -> Iterator[RawText]:
+        if kind == "json":
+            job = ReadJob(file.path, ReadOptions(), notes, labelled=False)
+            return self._record_texts(file, read_records(lines, job))
+        return line_texts(file, lines)
+
+    def _record_texts(
+        self, file: TextFile, records: Iterable[tuple[int, Record]]
+    ) -> Iterator[RawText]:
+        return record_texts(file, records, self.text_column or "text", self.id_column)
 
     def _kind(self, file: TextFile, head: str) -> Kind:
         options = self.options
         if options.format == "text" or not head.strip():
-            return "table" if self.text_column is not None and head.strip() else "text"
+            return "table" if self._has_columns and head.strip() else "text"
         kind = kind_of(file, head)
-        if self.text_column is not None:
+        if self._has_columns:
             return "json" if is_json(file, head) else "table"
         if self.plain:
             return "json" if kind == "json" else "text"
@@ -150,4 +189,7 @@ class TextSource:
         return read_documents(path, options, notes, labelled=False)
 
 
-Source = TextSource
+def _cut(texts: Iterable[RawText], file: TextFile, notes: Notes) -> Iterator[RawText]:
+    for text in texts:
+        for piece in in_pieces(text.id, [text.text], file.path, notes):
+            yield piece._replace(row=text.row)

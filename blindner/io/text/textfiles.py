@@ -7,7 +7,7 @@ import os
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +19,7 @@ from ...data.notes import Notes
 from ...errors import InputError
 from .. import limits
 from ..decoding import decode_chunks
-from ..textio import byte_chunks, decompressed
+from ..textio import STDIN, Line, byte_chunks, decompressed, split_lines
 
 _CHUNK = 1 << 16
 # So many characters are enough to tell what a file holds.
@@ -43,6 +43,10 @@ class TextFile:
     path: Path
     member: Callable[[], Iterator[bytes]] | None = None
 
+    @classmethod
+    def at(cls, path: Path) -> TextFile:
+        return cls("stdin" if path == STDIN else path.name, path)
+
     def open(self, encoding: str | None, notes: Notes) -> tuple[str, Iterator[str]]:
         """The start of the text, to judge it by, and the whole text piece by piece."""
         if self.member is None:
@@ -56,6 +60,35 @@ class TextFile:
         """The text piece by piece, with its line endings as they are."""
         chunks = self.member() if self.member else byte_chunks(self.path)
         return decode_chunks(chunks, self.path, encoding, notes)
+
+    def first_line(self, encoding: str | None) -> str:
+        """The first that is not blank, of those that a pipe holds so far. None is used up."""
+        peeked = decode_chunks(byte_chunks(self.path, keep=True), self.path, encoding, Notes())
+        lines = next(_lines_at_hand(peeked, self.path), [])
+        return next(filter(None, (line.strip() for _, line in lines)), "")
+
+    def lines_at_hand(self, encoding: str | None, notes: Notes) -> Iterator[list[Line]]:
+        """The lines, in lots that each end where the next would have to be waited for."""
+        return _lines_at_hand(self.pieces(encoding, notes), self.path)
+
+
+def _lines_at_hand(pieces: Iterable[str], path: Path) -> Iterator[list[Line]]:
+    ended = 0
+
+    def counted() -> Iterator[str]:
+        nonlocal ended
+        for piece in pieces:
+            ended += piece.count("\n")
+            yield piece
+
+    lot = []
+    for number, line in split_lines(counted(), path):
+        lot.append((number, line))
+        if number >= ended:
+            yield lot
+            lot = []
+    if lot:
+        yield lot
 
 
 def _start(pieces: Iterator[str]) -> str:

@@ -3,7 +3,7 @@ import io
 import json
 import sys
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import pytest
@@ -15,11 +15,15 @@ from blindner.errors import InputError
 from blindner.io import textio
 from blindner.io.options import ReadOptions
 from blindner.io.text import rawtext
-from blindner.io.text.inputs import read_inputs
+from blindner.io.text.inputs import read_lots
 from tests.io.text_helpers import EDITS, counts, mutated, pack, write
 
 TEXT = "Bo 😀 left\r\nQ&amp;Z in Oslo.\r\n\r\nHi"
 CELLS = st.lists(st.text('ab ,;"\r\n😀', max_size=12), min_size=1, max_size=6)
+
+
+def read_inputs(*arguments, **how):
+    return chain.from_iterable(read_lots(*arguments, **how))
 
 
 def read(path, format=None, **how):

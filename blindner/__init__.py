@@ -13,12 +13,11 @@ from .version import __version__ as __version__
 if TYPE_CHECKING:
     from .api.blindness import check_blindness
     from .api.experiments import ablate, curve, lodo, matrix, multidomain, train
-    from .api.reports import compare, load_report
+    from .api.reports import compare, load_report, score
     from .catalog import load_corpus
     from .data.corpus import Corpus
     from .data.document import Document, Sentence, Span
     from .errors import BlindnerError, BlindnerWarning
-    from .evaluation import score
     from .features.realvalued import real_valued
     from .io.options import ReadOptions
     from .io.writing import write_documents
@@ -67,8 +66,7 @@ _MODULES = {
     "io.options": ("ReadOptions",),
     "io.writing": ("write_documents",),
     "errors": ("BlindnerError", "BlindnerWarning"),
-    "evaluation": ("score",),
-    "api.reports": ("compare", "load_report"),
+    "api.reports": ("compare", "load_report", "score"),
     "report.report": ("Report",),
     "systems.doubts": ("Doubt",),
     "systems.model": ("Entity", "Model", "load"),

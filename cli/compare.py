@@ -8,16 +8,17 @@ from typing import Any
 import click
 
 import blindner
+from blindner.report.formats import report_format
 
 from .fitting import PAIRS
 from .reading import read_options
-from .terminal import check_output, output_options, write_report
+from .terminal import output_options, write_report
 
 
 @click.command("compare", short_help="Test whether one tool's predictions beat another's.")
 @click.argument("gold")
-@click.argument("baseline")
-@click.argument("others", metavar="OTHER...", nargs=-1, required=True)
+@click.argument("predictions", metavar="BASELINE OTHER...", nargs=-1)
+@click.option("--targets", metavar="X,Y", help="The domains to compare on; all by default.")
 @click.option("--names", metavar="A,B", help="Of BASELINE and each OTHER; by default their files'.")
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
 @output_options
@@ -26,8 +27,7 @@ from .terminal import check_output, output_options, write_report
 @read_options
 def command(
     gold: str,
-    baseline: str,
-    others: tuple[str, ...],
+    predictions: tuple[str, ...],
     as_json: bool,
     format: str | None,
     output: Path | None,
@@ -35,12 +35,11 @@ def command(
 ) -> None:
     """Score BASELINE and each OTHER against GOLD, and test each OTHER's difference in F1.
 
-    All are files, or folders of domains, with the same tokens; GOLD may be a corpus's name. A
-    run's predictions/SYSTEM folder will do, so another tool's output can stand beside it.
+    All are files, or folders of domains, with the same tokens; GOLD may be a corpus's name. A run
+    folder stands for all its systems, and its predictions/SYSTEM for one, with every seed. As
+    GOLD, a run brings the gold too: `compare RUN OTHER` sets another tool's output beside it.
     """
     if as_json and format not in (None, "json"):
         raise click.UsageError(f"Give either --json or --format {format}.")
-    paths = [Path(name) for name in (gold, baseline, *others)]
-    inputs = [file for path in paths for file in (path, *path.rglob("*"))]
-    format = check_output("json" if as_json else format, output, inputs)
-    write_report(blindner.compare(gold, baseline, *others, **arguments), format, output)
+    format = report_format("json" if as_json else format, output)
+    write_report(blindner.compare(gold, *predictions, **arguments), format, output)

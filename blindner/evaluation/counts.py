@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +37,27 @@ class Scores:
             predicted=predicted,
             gold=gold,
         )
+
+    @classmethod
+    def pooled(cls, parts: Iterable[Scores]) -> Scores:
+        """The scores of all their spans together."""
+        counts = [(0, 0, 0), *((part.correct, part.predicted, part.gold) for part in parts)]
+        return cls.of(*map(sum, zip(*counts, strict=True)))
+
+    @classmethod
+    def mean(cls, seeds: Sequence[Scores]) -> Scores:
+        """Each figure's mean over seeds. Counts are rounded."""
+        return cls(
+            precision=fmean(seed.precision for seed in seeds),
+            recall=fmean(seed.recall for seed in seeds),
+            f1=fmean(seed.f1 for seed in seeds),
+            correct=round(fmean(seed.correct for seed in seeds)),
+            predicted=round(fmean(seed.predicted for seed in seeds)),
+            gold=seeds[0].gold,
+        )
+
+
+NOTHING = Scores.of(0, 0, 0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,10 @@ from ..data.corpus import DEFAULT_DOMAIN, Corpus
 from ..data.document import Document
 from ..errors import BlindnerError, warn
 from ..settings.sections import SignificanceSettings
-from .counts import Counts, Scores, count_spans
+from .counts import NOTHING, Counts, Scores, count_spans
 from .paired import DomainGroup, PairedDomain
+
+Documents = Sequence[Document] | Corpus
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +20,8 @@ class Evaluation(Scores):
     """Scores over all documents, and their parts.
 
     `interval` is a 95% bootstrap interval for F1, or None where documents are too few for one.
-    `by_domain` is empty unless the gold has several domains.
+    `by_domain` is empty unless the gold has several domains. With several `seeds`, each figure is
+    their mean, counts are rounded, and `sd` is the sample standard deviation of F1.
     """
 
     interval: tuple[float, float] | None
@@ -26,34 +29,48 @@ class Evaluation(Scores):
     effective_documents: float
     by_type: dict[str, Scores]
     by_domain: dict[str, Evaluation] = field(default_factory=dict)
+    seeds: int = 1
+    sd: float | None = None
 
 
-def score(gold: Sequence[Document] | Corpus, predicted: Sequence[Document] | Corpus) -> Evaluation:
+def score(gold: Documents, predicted: Documents, *further_seeds: Documents) -> Evaluation:
     """Exact-span scores of `predicted`, which holds the text of `gold` in the same order."""
-    wanted = gold.documents if isinstance(gold, Corpus) else gold
-    found = predicted.documents if isinstance(predicted, Corpus) else predicted
-    counts = count_spans(wanted, found)
-    if not counts.documents:
+    wanted, *found = (
+        side.documents if isinstance(side, Corpus) else side
+        for side in (gold, predicted, *further_seeds)
+    )
+    seeds = [count_spans(wanted, documents) for documents in found]
+    if not wanted:
         raise BlindnerError("There are no documents to score.")
-    if not counts.overall.gold:
+    if not seeds[0].overall.gold:
         warn("The gold has no entities, so every score is 0.")
     members: dict[str, list[int]] = {}
     for index, document in enumerate(wanted):
         members.setdefault(document.domain or DEFAULT_DOMAIN, []).append(index)
-    overall = _evaluate(counts)
+    overall = _evaluate(seeds)
     if len(members) == 1:
         return overall
-    parts = {name: Counts(counts.types, counts.array[members[name]]) for name in sorted(members)}
-    return replace(overall, by_domain={name: _evaluate(part) for name, part in parts.items()})
+    by_domain = {
+        name: _evaluate([Counts(counts.types, counts.array[members[name]]) for counts in seeds])
+        for name in sorted(members)
+    }
+    return replace(overall, by_domain=by_domain)
 
 
-def _evaluate(counts: Counts) -> Evaluation:
+def _evaluate(seeds: Sequence[Counts]) -> Evaluation:
     # No name enters the seed, so the same documents get the same interval under any file name.
-    domain = PairedDomain("", {"system": [counts]}, SignificanceSettings().resamples, seed=0)
+    domain = PairedDomain("", {"system": seeds}, SignificanceSettings().resamples, seed=0)
+    group, by_type = DomainGroup([domain]), [counts.by_type for counts in seeds]
+    types = {name for seed in by_type for name, s in seed.items() if s.gold or s.predicted}
     return Evaluation(
-        **asdict(counts.overall),
-        interval=DomainGroup([domain]).interval("system"),
+        **asdict(Scores.mean([counts.overall for counts in seeds])),
+        interval=group.interval("system"),
         documents=domain.documents,
         effective_documents=domain.effective_documents,
-        by_type={name: s for name, s in counts.by_type.items() if s.gold or s.predicted},
+        by_type={
+            name: Scores.mean([seed.get(name, NOTHING) for seed in by_type])
+            for name in sorted(types)
+        },
+        seeds=len(seeds),
+        sd=group.sd("system"),
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..evaluation import Evaluation, Scores
-from ..evaluation.significance import FEWEST_FOR_INTERVAL
+from ..evaluation.significance import FEWEST_FOR_INTERVAL, TIE
 from .layout import text_table
 
 _COLUMNS = ("Precision", "Recall", "F1", "Correct", "Predicted", "Gold")
@@ -45,4 +45,8 @@ def _summary(evaluation: Evaluation) -> str:
         if evaluation.gold:
             effective = int(10 * evaluation.effective_documents) / 10  # never rounded up to enough
             detail += f" ({effective:g} when weighted by entities; it takes {FEWEST_FOR_INTERVAL})"
-    return f"F1 {evaluation.f1:.2f}; {detail}."
+    f1 = f"F1 {evaluation.f1:.2f}"
+    if evaluation.seeds > 1:
+        spread = f"sd {evaluation.sd:.2f}" if (evaluation.sd or 0) > TIE else "all alike"
+        f1 += f", the mean of {evaluation.seeds} seeds ({spread})"
+    return f"{f1}; {detail}."

@@ -19,7 +19,7 @@ GOOD = [["B-PER", "I-PER", "O", "B-LOC"]] * 6 + [["O", "O", "B-ORG", "O"], ["O"]
 def conll(documents):
     rows = (zip(["Ann", "Lee", "saw", "Rome"], tags, strict=True) for tags in documents)
     return "".join(
-        "-DOCSTART- O\n\n" + "".join(f"{w} {t}\n" for w, t in own) + "\n" for own in rows
+        "-DOCSTART- O\n\n" + "".join(f"{w} {t}\n" for w, t in row) + "\n" for row in rows
     )
 
 
@@ -108,7 +108,8 @@ def test_documents_in_memory_score_as_files_do():
     [
         (["short.conll"], "short.conll: The predictions end"),
         (["absent.conll"], "absent.conll"),
-        ([], "Missing argument"),
+        ([], "takes a baseline and one or more other"),
+        (["good.conll", "--targets", "news"], "Unknown target domain 'news'"),
         (["good.conll", "--names", "a,a"], "Give 2 different names"),
         (["good.conll", "--set", "crf.c2=1"], "crf.c2 changes no comparison"),
         (["good.conll", "--json", "--format", "csv"], "either --json or"),

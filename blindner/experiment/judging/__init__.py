@@ -1,0 +1,1 @@
+"""Scoring and comparing predictions that already exist: in files, in runs or in memory."""

@@ -131,7 +131,7 @@ def _listing(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 def _rest(rows: Sized) -> str:
     rest = len(rows) - _MOST_ROWS
-    return f"\nand {rest:,} more, which --json lists." if rest > 0 else ""
+    return f"\nand {rest:,} more, which `blindner check --json` lists." if rest > 0 else ""
 
 
 def _against(text: TextCheck) -> list[str]:

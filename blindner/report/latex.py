@@ -15,6 +15,9 @@ from .sheet import Entry, Sheet, Table
 
 # What a page holds in small type, give or take some shrinking.
 _WIDTH, _ROWS = 130, 44
+# A wider table takes both columns of a paper that has two.
+_COLUMN_WIDTH = 62
+_NOT_IN_LABEL = re.compile(r"[^A-Za-z0-9:._/-]+")
 # Only commands that every font encoding has, since the paper chooses that.
 _SYMBOLS = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
@@ -47,12 +50,25 @@ _LIGATURE = re.compile(r"([-',])(?=\1)")
 _NEGATIVE = re.compile(r"(?<![\w.-])-(?=\d)")
 
 
-def sheet_latex(sheet: Sheet) -> str:
+def sheet_latex(sheet: Sheet, labels: Sequence[str]) -> str:
     """Every caption stands alone: it states the test, and ends with the run's notes."""
-    floats = [block for table in sheet.tables for block in _floats(table, sheet.notes)]
-    frame = resources.files(__package__).joinpath("templates/report.tex").read_text("utf-8")
-    head, _, tail = frame.partition("% TABLES\n")
-    return f"% {printable(sheet.signature)}\n{head}" + "\n\n".join(floats) + "\n" + tail.rstrip()
+    floats = [
+        block
+        for table, label in zip(sheet.tables, labels, strict=True)
+        for block in _floats(table, sheet.notes, _NOT_IN_LABEL.sub("-", label))
+    ]
+    head, _, tail = _template("report.tex").partition("% TABLES\n")
+    body = with_characters("\n\n".join(floats))
+    return f"% {printable(sheet.signature)}\n{head}\n{body}\n{tail.rstrip()}"
+
+
+def with_characters(source: str) -> str:
+    """With the definition that `escaped` relies on for rare characters, where there are any."""
+    return f"{_template('characters.tex')}\n{source}" if r"\blindnerchar" in source else source
+
+
+def _template(name: str) -> str:
+    return resources.files(__package__).joinpath(f"templates/{name}").read_text("utf-8")
 
 
 def escaped(text: str) -> str:
@@ -70,11 +86,13 @@ def _character(character: str) -> str:
     return f"\\blindnerchar{{{ord(character):04X}}}{{{shown}}}"
 
 
-def _floats(table: Table, notes: Sequence[str]) -> Iterator[str]:
+def _floats(table: Table, notes: Sequence[str], label: str) -> Iterator[str]:
     bold = any(entry.best for column in table.columns for entry in column)
     title = f"{table.title}. The best is in bold." if bold else f"{table.title}."
     caption = " ".join([title, *table.notes, *notes])
+    anchor = rf"\label{{{label}}}"
     for piece in table.pieces(_WIDTH):
+        kind = "table*" if sum(piece.widths) > _COLUMN_WIDTH else "table"
         columns = [_Column.of(piece, number) for number in range(len(piece.header))]
         rows = [
             _row(map(_Column.cells, columns, row)) if row else r"\midrule" for row in piece.rows
@@ -82,20 +100,32 @@ def _floats(table: Table, notes: Sequence[str]) -> Iterator[str]:
         for first in range(0, len(rows), _ROWS):
             yield "\n".join(
                 [
-                    r"\begin{table}[htbp]",
+                    rf"\begin{{{kind}}}[htbp]",
                     r"\centering\small",
-                    rf"\caption[]{{{escaped(caption)}}}\smallskip",
+                    rf"\caption[]{{{escaped(caption)}}}{anchor}\smallskip",
                     rf"\blindnerfit{{\begin{{tabular}}{{{' '.join(c.spec for c in columns)}}}",
                     r"\toprule",
+                    *_group_rows(piece, columns),
                     _row(map(_Column.heading, columns, piece.header)),
                     r"\midrule",
                     *rows[first : first + _ROWS],
                     r"\bottomrule",
                     r"\end{tabular}}",
-                    r"\end{table}",
+                    rf"\end{{{kind}}}",
                 ]
             )
-            caption = f"{table.title}, continued."
+            caption, anchor = f"{table.title}, continued.", ""
+
+
+def _group_rows(table: Table, columns: Sequence[_Column]) -> list[str]:
+    cells, rules, end = [], [], 0
+    for group, members in table.spans:
+        width = sum(columns[member].width for member in members)
+        cells.append(rf"\multicolumn{{{width}}}{{c}}{{{escaped(group)}}}")
+        if group:
+            rules.append(rf"\cmidrule(lr){{{end + 1}-{end + width}}}")
+        end += width
+    return [_row(cells), "".join(rules)] if rules else []
 
 
 def _row(cells: Iterable[str]) -> str:
@@ -125,9 +155,13 @@ class _Column:
     def _present(self, text: str, mark: str, aside: str) -> Iterator[str]:
         return compress((text, mark, aside), (True, self.has_marks, self.has_asides))
 
+    @property
+    def width(self) -> int:
+        return 1 + self.has_marks + self.has_asides
+
     def heading(self, name: str) -> str:
-        width = 1 + self.has_marks + self.has_asides
-        return rf"\multicolumn{{{width}}}{{c}}{{{escaped(name)}}}" if width > 1 else escaped(name)
+        text = escaped(name)
+        return rf"\multicolumn{{{self.width}}}{{c}}{{{text}}}" if self.width > 1 else text
 
     def cells(self, entry: Entry) -> str:
         if self.is_left:

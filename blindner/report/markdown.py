@@ -37,7 +37,7 @@ def _paragraph(text: str) -> str:
 def _table(table: Table) -> str:
     rule = (":--" if table.is_left(i) else "--:" for i in range(len(table.header)))
     rows = (map(_entry, row) for row in table.rows if row)
-    return "\n".join(map(_row, (map(escaped, table.header), rule, *rows)))
+    return "\n".join(map(_row, (map(escaped, table.flat_header), rule, *rows)))
 
 
 def _row(cells: Iterable[str]) -> str:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from ..runs.analyses import Confusion, DomainScores, InDomainScores
-from ..runs.results import Results, SetupResults
+from ..runs.results import Results
 from ..settings.access import as_text
 from . import tables
-from .setups import SETUP_TITLES
+from .forests import forest_pictures
+from .setups import SetupView, setups_of
 from .sheet import Entry, Line, Sheet, Table
+from .titles import over_seeds, title
 
 ORACLE = "oracle (upper bound, uses gold labels)"
 
@@ -20,34 +23,38 @@ _ORACLE_NOTE = (
 )
 
 
-def multidomain_sheet(results: Results) -> Sheet:
-    scores = [_summary(results)]
-    for name, setup in results.setups.items():
-        scores += _by_domain(results, SETUP_TITLES[name], setup)
+def multidomain_sheet(results: Results, extras: Collection[str]) -> Sheet:
+    scores, setups = [_summary(results)], setups_of(results)
+    for setup in setups:
+        scores += _by_domain(results, setup, extras)
     scores += [_matrix(name, in_domain) for name, in_domain in results.in_domain.items()]
-    scores += [*map(_confusion, results.confusions), *_times(results)]
-    notes = [
-        *_absences(results),
-        *tables.unseen_type_notes(results.unseen_types),
-        *([results.caveat] if results.caveat else []),
-    ]
-    title = f"Multi-domain training on {results.corpus}"
-    return Sheet(title, scores, _chosen(results), notes, tables.signature_line(results.signature))
+    scores += [_confusion(confusion, len(results.seeds)) for confusion in results.confusions]
+    return Sheet(
+        f"Multi-domain training on {results.corpus}",
+        [*scores, *_times(results)],
+        _chosen(results),
+        pictures=[picture for setup in setups for picture in forest_pictures(results, setup)],
+        notes=list(_absences(results)),
+    )
 
 
 def _summary(results: Results) -> Table:
-    def entries(setup: SetupResults, system: str) -> list[Entry]:
+    views = {view.name: view for view in setups_of(results)}
+    spread = tables.Spread.among(row for view in views.values() for row in view.rows)
+
+    def entries(name: str, system: str) -> list[Entry]:
+        setup = results.setups[name]
         if (scores := setup.scores.get(system)) is None or setup.comparison is None:
-            return [Entry(_REFUSED if system in setup.refused else tables.FAILED)] * 2
-        mean = setup.comparison.means[0]
-        cell, micros = mean.cells[system], (rival.micro for rival in setup.scores.values())
+            hole = tables.FAILED if system in setup.failed else tables.NOT_RUN
+            return [Entry(_REFUSED if system in setup.refused else hole)] * 2
+        micros = (rival.micro for rival in setup.scores.values())
         return [
             Entry(f"{scores.micro:.2f}", best=tables.is_best(scores.micro, micros)),
-            Entry(tables.f1_text(cell), cell.mark, best=tables.leads(mean, system)),
+            spread.entry(views[name], views[name].headline, system),
         ]
 
     lines: list[Line] = [
-        [system, *(entry for setup in results.setups.values() for entry in entries(setup, system))]
+        [system, *(entry for name in results.setups for entry in entries(name, system))]
         for system in results.systems
     ]
     notes = ["micro pools the domains' entities, and macro is the mean of their F1."]
@@ -55,37 +62,29 @@ def _summary(results: Results) -> Table:
     for name, comparison in tested.items():
         if comparison.baseline != results.baseline:
             notes.append(f"In the set-up {name}, the baseline is {comparison.baseline}.")
-        notes += tables.marks_note(comparison, reductions=False)
+        notes += tables.marks_note([comparison])
     if results.in_domain:
         # The oracle is never told the domain, so it has one score on the sources' test splits.
         held = (results.in_domain.get("known" if n == "unknown" else n) for n in results.setups)
         figures = (_averages(found.oracle) if found else ["", ""] for found in held)
         lines += [None, [ORACLE, *(figure for pair in figures for figure in pair)]]
     header = [f"{name} {average}" for name in results.setups for average in ("micro", "macro")]
-    zero_shot = f", zero-shot on {results.zero_shot_corpus}" if results.zero_shot_corpus else ""
-    title = f"F1 on {results.corpus}{zero_shot}{tables.over_seeds(results.seeds)}"
-    return Table(title, ["System", *header], lines, list(dict.fromkeys(notes)))
+    notes = [*dict.fromkeys(notes), *spread.notes]
+    return Table(title(results, "F1"), ["System", *header], lines, notes, name="f1")
 
 
 def _averages(scores: DomainScores) -> list[str]:
     return [f"{scores.micro:.2f}", f"{scores.macro:.2f}"]
 
 
-def _by_domain(results: Results, title: str, setup: SetupResults) -> Iterator[Table]:
-    if (comparison := setup.comparison) is None:
-        return
-    header, lines = tables.f1_lines(comparison, reductions=False)
-    micros = [setup.scores[system].micro for system in comparison.systems]
-    micro = [Entry(f"{f1:.2f}", best=tables.is_best(f1, micros)) for f1 in micros]
-    lines.insert(len(comparison.domains) + 1, ["micro", *micro, *[""] * (len(header) - len(micro))])
-    yield Table(
-        f"F1 by domain, {title}{tables.over_seeds(results.seeds)}",
-        ["Domain", *header],
-        lines,
-        tables.marks_note(comparison, reductions=False),
-        left=[len(comparison.systems) + 1],
-    )
-    yield from tables.differences(comparison, f", {title}")
+def _by_domain(results: Results, setup: SetupView, extras: Collection[str]) -> list[Table]:
+    comparison, scores = setup.comparison, results.setups[setup.name].scores
+    micros = [scores[system].micro for system in comparison.systems]
+    micro: Line = ["micro", *(Entry(f"{f1:.2f}", best=tables.is_best(f1, micros)) for f1 in micros)]
+    caption = f"F1 by domain, {setup.title}{over_seeds(results)}"
+    found = [tables.f1_table(caption, "Domain", setup, extras, micro)]
+    found += tables.differences([(setup.title, comparison)])
+    return [replace(table, name=f"{table.name}-{setup.name}") for table in found]
 
 
 def _matrix(setup: str, in_domain: InDomainScores) -> Table:
@@ -105,6 +104,7 @@ def _matrix(setup: str, in_domain: InDomainScores) -> Table:
         [*lines, None, line(ORACLE, in_domain.oracle, False)],
         [_ORACLE_NOTE],
         wraps=True,
+        name=f"in-domain-{setup}",
     )
 
 
@@ -112,14 +112,17 @@ def _figures(scores: DomainScores) -> list[float]:
     return [*scores.by_domain.values(), scores.micro, scores.macro]
 
 
-def _confusion(confusion: Confusion) -> Table:
+def _confusion(confusion: Confusion, seeds: int) -> Table:
+    """The counts are sums over the seeds, each of which placed every sentence."""
     lines: list[Line] = [
-        [name, *(_share(count, sum(counts)) for count in counts), f"{sum(counts):,}"]
+        [name, *(_share(count, sum(counts)) for count in counts), f"{sum(counts) // seeds:,}"]
         for name, counts in zip(confusion.actual, confusion.sentences, strict=True)
     ]
     who = f"the {ORACLE}" if confusion.oracle else confusion.system
-    title = f"The domain that {who} chooses, in % of each domain's sentences"
-    return Table(title, ["Actual", *confusion.predicted, "Sentences"], lines, wraps=True)
+    caption = f"The domain that {who} chooses, in % of each domain's sentences"
+    name = tables.name_of("confusion", "oracle" if confusion.oracle else confusion.system)
+    header = ["Actual", *confusion.predicted, "Sentences"]
+    return Table(caption, header, lines, wraps=True, name=name)
 
 
 def _share(count: int, total: int) -> Entry:
@@ -132,7 +135,8 @@ def _times(results: Results) -> Iterator[Table]:
         for system, times in results.milliseconds.items()
     ]
     if lines:
-        yield Table("CPU milliseconds to tag a sentence", ["System", *results.setups], lines)
+        header = ["System", *results.setups]
+        yield Table("CPU milliseconds to tag a sentence", header, lines, name="times")
 
 
 def _chosen(results: Results) -> list[Table]:
@@ -144,7 +148,7 @@ def _chosen(results: Results) -> list[Table]:
             values.setdefault((fit.system, "best epoch"), []).append(", ".join(kept))
     lines = [[*key, "/".join(texts)] for key, texts in values.items()]
     header = ["System", "Setting", "Value"]
-    return [Table("Chosen on the sources", header, lines, stubs=2)] if lines else []
+    return [Table("Chosen on the sources", header, lines, stubs=2, name="chosen")] if lines else []
 
 
 def _absences(results: Results) -> Iterator[str]:

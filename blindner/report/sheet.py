@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+
+from .pictures import Picture
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Table:
     """The first `stubs` columns name a row. They and those in `left` hold words, not figures.
 
     `notes` say how to read the table. One that `wraps` may be cut into several to fit a screen.
+    `groups`, if there are any, give each column a heading above its own, which neighbours share.
+    `name` is what a user asks for it by.
     """
 
     title: str
@@ -41,6 +46,8 @@ class Table:
     stubs: int = 1
     left: Sequence[int] = ()
     wraps: bool = False
+    groups: Sequence[str] = ()
+    name: str = ""
 
     @property
     def rows(self) -> list[list[Entry] | None]:
@@ -56,34 +63,61 @@ class Table:
     def is_left(self, column: int) -> bool:
         return column < self.stubs or column in self.left
 
+    @property
+    def spans(self) -> list[tuple[str, list[int]]]:
+        """Each group with its columns. A column that is in none stands alone."""
+        groups = self.groups or [""] * len(self.header)
+        runs = groupby(range(len(groups)), lambda column: groups[column] or column)
+        return [(key if isinstance(key, str) else "", list(run)) for key, run in runs]
+
+    @property
+    def flat_header(self) -> list[str]:
+        """In one row, where a group is named before its first column."""
+        header = list(self.header)
+        for group, (first, *_) in self.spans:
+            header[first] = f"{group}: {header[first]}" if group else header[first]
+        return header
+
+    @property
+    def widths(self) -> list[int]:
+        """In characters, with the gap after each column."""
+        lines = [self.flat_header, *filter(None, self.lines)]
+        return [2 + max(len(str(line[i])) for line in lines) for i in range(len(self.header))]
+
     def pieces(self, width: int) -> Iterator[Table]:
         """Tables of about `width` characters or less, which all repeat the stubs."""
-        lines = [self.header, *filter(None, self.lines)]
-        widths = [2 + max(len(str(line[i])) for line in lines) for i in range(len(self.header))]
-        stubs = list(range(self.stubs))
-        groups = [stubs.copy()]
-        for column in range(self.stubs, len(widths)):
-            if groups[-1] != stubs and sum(widths[i] for i in (*groups[-1], column)) > width:
-                groups.append(stubs.copy())
-            groups[-1].append(column)
-        for group in groups:
+        widths, stubs = self.widths, list(range(self.stubs))
+        pieces = [stubs.copy()]
+        for _, columns in self.spans[self.stubs :]:
+            if pieces[-1] != stubs and sum(widths[i] for i in (*pieces[-1], *columns)) > width:
+                pieces.append(stubs.copy())
+            pieces[-1] += columns
+        for piece in pieces:
             yield replace(
                 self,
-                header=[self.header[i] for i in group],
-                lines=[line and [line[i] for i in group] for line in self.lines],
-                left=[place for place, i in enumerate(group) if i in self.left],
+                header=[self.header[i] for i in piece],
+                lines=[line and [line[i] for i in piece] for line in self.lines],
+                left=[place for place, i in enumerate(piece) if i in self.left],
+                groups=self.groups and [self.groups[i] for i in piece],
             )
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """`scores` say which system is better, and `choices` what tuning chose."""
+    """`scores` say which system is better, and `choices` what tuning chose.
+
+    `details` are tables that are drawn only when they are asked for. `not_blind` says why the
+    results are not, where that is so.
+    """
 
     title: str
     scores: Sequence[Table]
-    choices: Sequence[Table]
-    notes: Sequence[str]
-    signature: str
+    choices: Sequence[Table] = ()
+    details: Sequence[Table] = ()
+    pictures: Sequence[Picture] = ()
+    notes: Sequence[str] = ()
+    signature: str = ""
+    not_blind: str = ""
 
     @property
     def tables(self) -> list[Table]:

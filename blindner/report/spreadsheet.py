@@ -10,9 +10,13 @@ from typing import Any
 from ..evaluation import Row
 from ..runs.analyses import DomainScores
 from ..runs.results import Results
+from . import tables
+from .by_type import type_scores
+from .frame import COORDINATES, coordinates
 from .layout import printable
 from .multidomain import ORACLE
-from .setups import setups_of
+from .setups import SetupView, setups_of
+from .sheet import Sheet
 
 _FIGURES = (
     "f1",
@@ -28,8 +32,16 @@ _FIGURES = (
     "sign_flip_p_worse",
 )
 _COLUMNS = ("setup", "kind", "domain", "system", *_FIGURES, "verdict", "baseline", "test", "note")
+# Types are columns, such as recall:PER, so that a system keeps its one row for a domain.
+_OF_A_TYPE = ("precision", "recall", "f1", "gold")
 # A spreadsheet would take the marks themselves for formulas.
 _VERDICTS = {"": "", "+": "better", "++": "best", "-": "worse"}
+_HOLES = {
+    tables.FAILED: "Failed.",
+    tables.NOT_RUN: "Not run.",
+    tables.INCOMPLETE: "Incomplete: a domain failed or was not run.",
+    tables.NO_GOLD: "No gold entities, so left out of the means.",
+}
 _FORMULA = tuple("=+-@＝＋－＠")
 
 Record = dict[str, Any]
@@ -37,12 +49,29 @@ Record = dict[str, Any]
 
 def results_csv(results: Results) -> str:
     stream = io.StringIO()
-    stream.write(",".join(_COLUMNS) + "\n")
-    writer = csv.DictWriter(stream, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    for record in (*_cells(results), *_gaps(results), *_pooled(results)):
-        record["note"] = " ".join(filter(None, (record.get("note"), results.caveat)))
+    types = sorted({name for outcome in results.outcomes for name in outcome.by_type})
+    columns = [*_COLUMNS, *COORDINATES, *(_column(m, name) for name in types for m in _OF_A_TYPE)]
+    csv.writer(stream, lineterminator="\n").writerow(columns)
+    writer = csv.DictWriter(stream, columns, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    for record in (*_cells(results), *_gaps(results), *_pooled(results), *_trends(results)):
+        setup = results.setups.get(record["setup"])
+        warning = f"Not blind: {setup.not_blind}." if setup and setup.not_blind else ""
+        record["note"] = " ".join(filter(None, (warning, record.get("note"), results.caveat)))
+        record |= coordinates(results, record["setup"])
         writer.writerow({k: _text(v) if isinstance(v, str) else v for k, v in record.items()})
     return stream.getvalue().removesuffix("\n")
+
+
+def sheet_csv(sheet: Sheet) -> str:
+    """The sheet's tables as they are printed, each under its title and above its notes."""
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n")
+    for table in sheet.tables:
+        cells = ([str(entry) for entry in row] for row in table.rows if row)
+        notes = ([note] for note in (*table.notes, *sheet.notes))
+        rows = [[table.title], table.flat_header, *cells, *notes, []]
+        writer.writerows(map(_text, row) for row in rows)
+    return stream.getvalue().rstrip("\n")
 
 
 def _text(text: str) -> str:
@@ -60,11 +89,31 @@ def _cells(results: Results) -> Iterator[Record]:
         for kind, rows in (("domain", comparison.domains), ("mean", comparison.means)):
             for row, system in ((row, system) for row in rows for system in comparison.systems):
                 place = _place(setup.name, kind, row.name, system)
-                if system in row.cells:
-                    yield place | _figures(row, system, comparison.baseline)
+                if system in row.cells and not row.lacks_gold:
+                    types = _by_type(setup, system, row.name) if kind == "domain" else {}
+                    yield place | _figures(row, system, comparison.baseline) | types
                 else:
                     reason = reasons.get((setup.name, row.name, system))
-                    yield place | {"note": reason or "Incomplete: a domain failed."}
+                    yield place | {"note": reason or _HOLES[tables.hole(setup, row, system)]}
+
+
+def _trends(results: Results) -> Iterator[Record]:
+    """Each system against itself in another set-up, which stands as the baseline."""
+    for system, trend in results.trends.items():
+        for row in tables.rows_of([trend]):
+            for setup in (name for name, cell in row.cells.items() if cell.delta is not None):
+                yield _place(setup, "trend", row.name, system) | _figures(
+                    row, setup, trend.baseline
+                )
+
+
+def _by_type(setup: SetupView, system: str, domain: str) -> Record:
+    scores = type_scores(setup, system, [domain]) or {}
+    return {_column(m, name): getattr(scores[name], m) for name in scores for m in _OF_A_TYPE}
+
+
+def _column(measure: str, kind: str) -> str:
+    return f"{measure}:{printable(kind)}"
 
 
 def _figures(row: Row, system: str, baseline: str) -> Record:

@@ -40,4 +40,4 @@ def _aligned(table: Table) -> str:
         return " ".join([entry.text, *extras])
 
     rows = [list(map(padded, row, marks, asides)) if row else None for row in table.rows]
-    return text_table(table.header, rows, [i for i in range(len(columns)) if table.is_left(i)])
+    return text_table(table.flat_header, rows, [i for i in range(len(columns)) if table.is_left(i)])

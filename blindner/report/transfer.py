@@ -2,93 +2,105 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from statistics import fmean
 
-from ..evaluation import Comparison, Row
+from ..evaluation import Row
 from ..runs.analyses import Gap
 from ..runs.results import Results
-from ..settings.access import as_text
 from . import tables
-from .setups import setups_of
+from .choices import chosen_tables
+from .forests import forest_pictures
+from .setups import SetupView, headline, setups_of
 from .sheet import Entry, Line, Sheet, Table
+from .titles import title
 
 
-def transfer_sheet(results: Results) -> Sheet:
-    if results.kind == "ablation":
-        scores = list(_ablation(results))
+def transfer_sheet(results: Results, extras: Collection[str]) -> Sheet:
+    setups = setups_of(results)
+    stub = "Domain" if results.kind == "comparison" else "Target"
+
+    def of(setup: SetupView) -> list[Table]:
+        caption = title(results, f"F1 {setup.title}".strip())
+        found = [tables.f1_table(caption, stub, setup, extras)]
+        found += tables.differences([(setup.title, setup.comparison)])
+        suffix = setup.name if setup.title else ""
+        return [replace(table, name=tables.name_of(table.name, suffix)) for table in found]
+
+    first, *recased = map(of, setups)
+    if results.kind == "comparison":
+        heading = "Predictions compared"
     else:
-        scores = [_main(results), *tables.differences(_table(results)), *_gaps(results)]
-    notes = [
-        *tables.failure_notes(results.failures, results.seeds),
-        *tables.unseen_type_notes(results.unseen_types),
-        *([results.caveat] if results.caveat else []),
-    ]
-    title = {
-        "lodo": f"Blind transfer on {results.corpus}",
-        "ablation": f"Ablation of {results.baseline} on {results.corpus}",
-        "comparison": f"Predictions compared on {results.corpus}",
-    }[results.kind]
-    return Sheet(title, scores, _chosen(results), notes, tables.signature_line(results.signature))
-
-
-def _table(results: Results) -> Comparison:
-    return setups_of(results)[0].comparison
-
-
-def _title(results: Results, what: str) -> str:
-    how = "" if results.kind == "comparison" else ", each domain left out in turn"
-    return f"{what} on {results.corpus}{how}{tables.over_seeds(results.seeds)}"
-
-
-def _main(results: Results) -> Table:
-    header, lines = tables.f1_lines(_table(results), reductions=True)
-    return Table(
-        _title(results, "F1"),
-        ["Domain" if results.kind == "comparison" else "Target", *header],
-        lines,
-        tables.marks_note(_table(results), reductions=True),
-        left=[len(results.systems) + 1],
+        heading = "Transfer" if results.target_text else "Blind transfer"
+    return Sheet(
+        f"{heading} on {results.corpus}",
+        [*first, *_gaps(results), *_recased(results), *(found[0] for found in recased)],
+        chosen_tables(setups[:1]),
+        details=[table for found in recased for table in found[1:]],
+        pictures=[picture for setup in setups for picture in forest_pictures(results, setup)],
     )
 
 
-def _ablation(results: Results) -> Iterator[Table]:
-    comparison, base = _table(results), results.baseline
+def ablation_sheet(results: Results, extras: Collection[str]) -> Sheet:
+    setup = setups_of(results)[0]
+    return Sheet(
+        f"Ablation of {results.baseline} on {results.corpus}",
+        [*_ablation(results, setup), *_recased(results)],
+        chosen_tables([setup]),
+        details=[tables.f1_table(title(results, "F1"), "Target", setup, extras)],
+        pictures=forest_pictures(results, setup),
+    )
+
+
+def _ablation(results: Results, setup: SetupView) -> Iterator[Table]:
+    comparison, base, spread = setup.comparison, results.baseline, tables.Spread.among(setup.rows)
 
     def entry(row: Row, name: str) -> Entry:
-        if (cell := row.cells.get(name)) is None:
-            return Entry(tables.hole(row))
-        best = tables.leads(row, name)
-        if cell.delta is None:
-            return Entry(tables.f1_text(cell) + ("" if name == base else " (F1)"), best=best)
-        return Entry(tables.change_text(cell), cell.mark[:1], best=best)
+        f1 = spread.entry(setup, row, name)
+        if name == base or name not in row.cells or row.lacks_gold:
+            return f1
+        if row.cells[name].delta is None:
+            return replace(f1, text=f"{f1.text} (F1)")
+        return replace(tables.change_entry(row, name), best=f1.best)
 
+    notes = [*tables.significance_note([comparison]), *tables.untested([comparison])]
+    notes += tables.Spread.among(setup.rows, only=base).notes
+    caption = title(results, "Change in F1, with its paired 95% interval,")
     for rows, mean in tables.groups_of(comparison):
         columns = [mean, *rows] if mean else rows
         lines: list[Line] = [[f"{base} (F1)", *(entry(row, base) for row in columns)], None]
         lines += [[s, *(entry(row, s) for row in columns)] for s in tables.others_of(comparison)]
-        notes = tables.significance_note(comparison)
-        if few := [row.name for row in columns if row.too_few_documents and row.cells]:
-            notes.append(f"Too few documents for a test: {', '.join(few)}.")
-        title = _title(results, "Change in F1, with its paired 95% interval,")
-        yield Table(title, ["", *(row.name for row in columns)], lines, notes, wraps=True)
+        header = ["", *(row.name for row in columns)]
+        yield Table(caption, header, lines, notes, wraps=True, name="ablation")
 
 
-def _chosen(results: Results) -> list[Table]:
-    values: dict[tuple[str, str], dict[str, list[str]]] = {}
-    for outcome in results.outcomes:
-        for name, value in outcome.chosen.items() if outcome.setup == "blind" else ():
-            by_domain = values.setdefault((outcome.system, name), {})
-            by_domain.setdefault(outcome.domain, []).append(as_text(value))
-    domains, names = [row.name for row in _table(results).domains], list(map(": ".join, values))
-    grid = [["/".join(texts.get(domain, "-")) for domain in domains] for texts in values.values()]
-    if len(values) >= len(domains):
-        header = ["Setting", *domains]
-        lines = [[name, *row] for name, row in zip(names, grid, strict=True)]
-    else:
-        header = ["Target", *names]
-        lines = [[domain, *(row[i] for row in grid)] for i, domain in enumerate(domains)]
-    return [Table("Chosen on the sources", header, lines, wraps=True)] if values else []
+def _recased(results: Results) -> Iterator[Table]:
+    """What each system keeps of its score when the same text has no case to go by."""
+    written, *recased = setups = setups_of(results)
+    if not recased:
+        return
+    spread = tables.Spread.among(setup.headline for setup in setups)
+    lines: list[Line] = []
+    for system, trend in results.trends.items():
+        whole = written.headline.cells.get(system)
+        line: list[Entry | str] = [system]
+        line.append(replace(spread.entry(written, written.headline, system), mark=""))
+        for setup in recased:
+            cell = setup.headline.cells.get(system)
+            line += [
+                replace(spread.entry(setup, setup.headline, system), mark=""),
+                tables.change_entry(headline(trend), setup.name).text,
+                f"{cell.f1 / whole.f1:.0%}" if cell and whole and whole.f1 else "",
+            ]
+        lines.append(line)
+    header, groups = ["System", "As written"], ["", ""]
+    for setup in recased:
+        header += ["F1", "Change [95% interval]", "Kept"]
+        groups += [setup.title.capitalize()] * 3
+    what = "Mean F1" if written.comparison.means else "F1"
+    caption = title(results, f"{what} with the targets recased")
+    yield Table(caption, header, lines, spread.notes, wraps=True, groups=groups, name="recased")
 
 
 def _gaps(results: Results) -> Iterator[Table]:
@@ -119,4 +131,5 @@ def _gaps(results: Results) -> Iterator[Table]:
         ["Target", "System", "Blind", "In-domain", "Gap", f"Closes of {baseline}'s gap"],
         [*body, None, *lines("mean", mean, tables.INCOMPLETE)],
         stubs=2,
+        name="gaps",
     )

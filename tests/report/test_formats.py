@@ -3,8 +3,6 @@
 import csv
 import io
 import re
-import shutil
-import subprocess
 
 import pytest
 from markdown_it import MarkdownIt
@@ -12,30 +10,18 @@ from markdown_it import MarkdownIt
 from blindner.report.formats import FORMATS
 from blindner.report.layout import printable
 from blindner.report.sheet import Table
+from tests.report.printing import compiled
 from tests.report.reports import NAMES, awkward, stored
 
 
-def markdown_inlines(report):
+def markdown_inlines(report, **choices):
     tokens = (
-        MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(report.render("markdown"))
+        MarkdownIt("commonmark")
+        .enable(["table", "strikethrough"])
+        .parse(report.render("markdown", **choices))
     )
     assert not {"html_block", "bullet_list_open", "heading_open"} & {t.type for t in tokens}
     return [t.children for t in tokens if t.type == "inline"]
-
-
-def compiled(engine, source, folder):
-    """The text of the PDF."""
-    if not (shutil.which(engine) and shutil.which("pdftotext")):
-        pytest.skip(f"{engine} or pdftotext is not installed")
-    (folder / "main.tex").write_text(source, "utf-8")
-    command = [engine, "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "main.tex"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout[-2000:]
-    log = (folder / "main.log").read_text(errors="replace")
-    assert "Missing character" not in log
-    assert "Float too large" not in log
-    text = subprocess.check_output(["pdftotext", "-layout", "main.pdf", "-"], cwd=folder)
-    return " ".join(text.decode().split())
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -53,7 +39,7 @@ def test_names_stay_text_in_markdown():
 
 def test_markdown_has_the_best_of_each_row_in_bold():
     report = stored("lodo")
-    lines = markdown_inlines(report)
+    lines = markdown_inlines(report, table="f1")
     bold = [line[i + 1].content for line in lines for i, t in enumerate(line) if t.nesting == 1]
     best = [max(report.f1(s, d) for s in report.systems) for d in (*report.domains, None)]
     assert {text for text in bold if text[0].isdigit()} == {f"{f1:.2f}" for f1 in best}

@@ -9,6 +9,7 @@ import jinja2
 
 from ...io.reading import collector_paused
 from ...runs.run import Run
+from ..figures.style import COLOURS
 from ..layout import printable
 from ..setups import setups_of
 from ..sheet import Sheet
@@ -18,12 +19,13 @@ from .forest import forests
 from .learnt import curves, topic_models
 from .mistakes import mistakes
 from .origins import origins
-from .plots import COLOURS
+from .plots import picture_plot
+
+# The page has forest plots of its own making.
+_PICTURES = ("matrix", "curve", "curve-by-domain")
 
 
-@collector_paused()
-def page_html(run: Run, sheet: Sheet) -> str:
-    run, setups = replace(run, tagged=cache(run.tagged)), setups_of(run.results)
+def _template(name: str) -> jinja2.Template:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("blindner.report"),
         autoescape=True,
@@ -34,8 +36,21 @@ def page_html(run: Run, sheet: Sheet) -> str:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     templates.globals["colours"] = COLOURS
-    return templates.get_template("page.html").render(
+    return templates.get_template(name)
+
+
+def fragment_html(sheet: Sheet) -> str:
+    """The tables and the first figure, with a style that touches nothing around them."""
+    pictures = list(map(picture_plot, sheet.pictures[:1]))
+    return _template("fragment.html").render(sheet=sheet, pictures=pictures)
+
+
+@collector_paused()
+def page_html(run: Run, sheet: Sheet) -> str:
+    run, setups = replace(run, tagged=cache(run.tagged)), setups_of(run.results)
+    return _template("page.html").render(
         sheet=sheet,
+        pictures=[picture_plot(p) for p in sheet.pictures if p.name in _PICTURES],
         results=run.results,
         forests=[forest for setup in setups for forest in forests(setup)],
         difficulty=difficulty(run, setups),

@@ -10,10 +10,9 @@ from ...diagnostics.shift import divergence, pooled
 from ...evaluation import Row
 from ...runs.evidence import Shift
 from ...runs.run import Run
-from .. import tables
+from ..figures.style import COLOURS
 from ..setups import SetupView
 from ..sheet import Entry, Line, Table
-from .plots import COLOURS
 
 _NOTES = (
     "Unseen: the share of the target's words (tokens with a letter, in any case) or gold mentions "
@@ -74,7 +73,7 @@ def _table(run: Run, setups: Sequence[SetupView]) -> Table:
         sides = ([mix.get(name, 0) for name in types] for mix in (shift.types, shift.source_types))
         return [
             row.name,
-            tables.f1_text(row.cells[baseline]) if baseline in row.cells else "-",
+            f"{row.cells[baseline].f1:.2f}" if baseline in row.cells else "-",
             *([f"{gap.in_domain - gap.blind:.2f}" if gap else "-"] if gaps else []),
             _percent(shift.unseen_words, shift.words),
             _percent(shift.unseen_mentions, shift.mentions),

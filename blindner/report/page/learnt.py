@@ -11,7 +11,7 @@ from ...runs.results import Results
 from ...runs.run import Run
 from ...settings.access import as_text
 from ...systems.base import TopicSummary
-from ..setups import SetupView
+from ..setups import SetupView, setups_of
 from ..sheet import Line, Table
 from .plots import Plot, Series, line_plot
 
@@ -61,9 +61,11 @@ def _topics(topics: Sequence[TopicSummary], users: Sequence[tuple[str, str]], ro
 def curves(results: Results) -> list[Plot]:
     trials: defaultdict[str, dict[str, list[Trial]]] = defaultdict(dict)
     epochs: defaultdict[tuple[str, bool], dict[str, Series]] = defaultdict(dict)
-    for outcome in results.outcomes:
-        if outcome.trials and (outcome.setup, outcome.seed) == ("blind", results.seeds[0]):
-            trials[outcome.system][outcome.domain] = outcome.trials
+    # A run with `fits` tunes once for all its domains. Of several set-ups, the first is shown.
+    for setup in [] if results.fits else setups_of(results)[:1]:
+        for (system, domain), outcome in setup.outcomes.items():
+            if outcome.trials:
+                trials[system][setup.label(domain)] = outcome.trials
     for fit in results.fits:
         seed = f"seed {fit.seed}"
         if fit.trials:

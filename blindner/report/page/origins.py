@@ -7,10 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...runs.evidence import FittedPart
-from ...runs.results import Results
+from ...runs.results import IN_DOMAIN, Results
 from ...runs.run import Run
 from ...settings.access import as_text
+from ..setups import setups_of
 from ..sheet import Entry, Line, Table
+from ..titles import why_not_blind
 
 _DIGEST_SHOWN = 12
 
@@ -31,8 +33,11 @@ def origins(run: Run) -> Origins:
     # Equal entries stand once, with all the systems that have one.
     places: defaultdict[str, dict[tuple[str | Entry, ...], dict[str, None]]] = defaultdict(dict)
     leaks: dict[str, None] = {}
+    # Only the set-ups of a matrix or a curve differ in what they were trained on.
+    titles = {s.name: s.title for s in setups_of(results) if results.kind in ("matrix", "curve")}
+    titles[IN_DOMAIN] = "in-domain reference"
     for outcome in results.outcomes:
-        place = outcome.domain + (", in-domain reference" if outcome.setup == "in-domain" else "")
+        place = ", ".join(filter(None, (outcome.domain, titles.get(outcome.setup))))
         for fit in evidence.fits.get(outcome.key, ()):
             places[place].setdefault(_cells(run, fit), {})[outcome.system] = None
             if fit.saw_target:
@@ -53,7 +58,11 @@ def origins(run: Run) -> Origins:
         answer = "No fitted part, and no tuning, was given a split that it is scored on."
     else:
         answer = "These predictions were made elsewhere, so what their systems saw is not known."
-    return Origins(answer, not leaks, fits, list(_records(run)), list(_settings(results)))
+    if reason := why_not_blind(results):
+        answer = f"Not blind: {reason}. {answer}"
+    return Origins(
+        answer, not (leaks or reason), fits, list(_records(run)), list(_settings(results))
+    )
 
 
 def _cells(run: Run, fit: FittedPart) -> tuple[str | Entry, ...]:

@@ -4,35 +4,19 @@ from __future__ import annotations
 
 import base64
 import io
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any
 
-import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..figures import figure_bytes
+from ..figures.style import COLOURS, styled
 from ..layout import printable
+from ..pictures import Picture
 
-# Paul Tol's vibrant and muted colours, which most colour-blind readers can tell apart.
-COLOURS = (
-    *("#0077bb", "#ee7733", "#009988", "#cc3311", "#aa4499", "#33bbee"),
-    *("#999933", "#332288", "#ee3377", "#117733", "#882255", "#777777"),
-)
-_STYLE: dict[Any, object] = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "blindner",
-    "text.parse_math": False,
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#8a939e",
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#e9ecf0",
-}
+_STYLE = {"font.size": 9, "axes.edgecolor": "#8a939e", "axes.grid": True}
 _LONGEST_TICK = 14
 
 
@@ -62,11 +46,7 @@ def line_plot(
 ) -> Plot:
     """`ticks` name the places 0, 1, 2 and so on. A `diagonal` runs from 0 to 100 on both axes."""
     legend = list(zip(lines, cycle(COLOURS)))
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        # The user's own settings stay out, and the browser draws any glyph that is missing here.
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_STYLE)
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+    with styled(_STYLE, "svg"):
         figure = Figure(figsize=(4.4, 3))
         figure.subplots_adjust(left=0.16, right=0.96, bottom=0.16, top=0.96)
         axes = figure.subplots()
@@ -83,5 +63,13 @@ def line_plot(
             axes.set_xticks(range(len(ticks)), [printable(t)[-_LONGEST_TICK:] for t in ticks])
         image = io.BytesIO()
         figure.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator")))
-    source = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
-    return Plot(title, source, legend)
+    return Plot(title, _source(image.getvalue()), legend)
+
+
+def picture_plot(picture: Picture) -> Plot:
+    """A paper's figure, whose legend is part of the image."""
+    return Plot(picture.title, _source(figure_bytes(picture, "svg")), [])
+
+
+def _source(svg: bytes) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()

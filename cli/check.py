@@ -27,7 +27,8 @@ def command(corpus: str, against: Path | None, as_json: bool, options: ReadOptio
     CORPUS is a file, a folder, a TOML manifest or a name from `blindner corpora list`.
     """
     from blindner.catalog import load_corpus, locate_text
-    from blindner.diagnostics import check_corpus
+    from blindner.diagnostics import check_corpus, offset_warnings
+    from blindner.errors import warn
     from blindner.io.text.unlabelled import ExternalText
     from blindner.report.check import check_json, check_text
 
@@ -37,5 +38,8 @@ def command(corpus: str, against: Path | None, as_json: bool, options: ReadOptio
             locate_text(against), tokenizer=options.tokenizer, encoding=options.encoding
         )
         text.check()
-    check = check_corpus(load_corpus(corpus, options), text)
+    loaded = load_corpus(corpus, options)
+    for message in offset_warnings(loaded.documents, options.tokenizer):
+        warn(message)
+    check = check_corpus(loaded, text)
     click.echo(check_json(check) if as_json else check_text(check))

@@ -17,6 +17,7 @@ from .textio import peek_lines, read_lines
 # These readers open their files themselves, since each may need more than one.
 OWN_FILES = {"ace": ace, "ontonotes": ontonotes, "brat": brat, "spacy": docbin}
 _LINE_READERS = {"conll": columns, "csv": columns, "conllu": conllu, "jsonl": jsonl}
+_JSON_SUFFIXES = (".json", ".jsonl")
 _COLUMN_SUFFIXES = (".conll", ".iob", ".iob2", ".bio", ".bmes")
 
 
@@ -39,6 +40,8 @@ def detect_format(path: Path, options: ReadOptions | None = None) -> str | None:
         return "jsonl" if jsonl.recognises(head) or options.token_column else None
     if entity_table.recognises(path, options.encoding):
         return "csv"
+    if suffix(path) in _JSON_SUFFIXES and any(text.startswith(("{", "[")) for _, text in head):
+        return None  # damaged JSON, whose reader will say where
     if conllu.recognises(head):
         return "conllu"
     found = columns.recognise(head, ReadJob(path, options, Notes()))
@@ -67,6 +70,6 @@ def read_file(job: ReadJob, format: str | None) -> Iterator[Found]:
         return
     if format is None:
         head = peek_lines(job.path, job.options.encoding, 20)
-        format = "jsonl" if jsonl.is_json(head) or suffix(job.path) == ".jsonl" else "conll"
+        format = "jsonl" if jsonl.is_json(head) or suffix(job.path) in _JSON_SUFFIXES else "conll"
     lines = read_lines(job.path, job.options.encoding, job.notes)
     yield from _LINE_READERS[format].read(lines, job)

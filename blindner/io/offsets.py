@@ -145,7 +145,8 @@ class Fit(IntEnum):
     EXACT = 0
     BUT_FOR_SPACE = 1
     CUTS_A_TOKEN = 2
-    ASTRAY = 3
+    STARTS_IN_A_TOKEN = 3
+    ASTRAY = 4
 
 
 @dataclass
@@ -177,15 +178,13 @@ class Annotated:
         starts, ends = self._edges
         if quote is not None or (first in starts and last in ends):
             return Fit.EXACT if (first, last) == (start, end) else Fit.BUT_FOR_SPACE
-        return Fit.CUTS_A_TOKEN if first in starts or last in ends else Fit.ASTRAY
+        if first in starts:
+            return Fit.CUTS_A_TOKEN
+        return Fit.STARTS_IN_A_TOKEN if last in ends else Fit.ASTRAY
 
 
 def find_counting(texts: Sequence[Annotated], notes: Notes, path: object) -> Counting:
-    """The one way of counting that serves a whole file.
-
-    A few spans may cut tokens, so another way than Python's is taken only if, where the two differ,
-    most spans do not fit Python's and nearly all fit the other.
-    """
+    """The one way of counting that serves a whole file. If none fits, a span is shown."""
     texts = [text for text in texts if text.spans]
     places = [(text, given, quote) for text in texts for given, quote in text.spans]
 
@@ -204,9 +203,7 @@ def find_counting(texts: Sequence[Annotated], notes: Notes, path: object) -> Cou
         return Counting()
     for counting in _other_countings([text.text for text in texts]):
         other = read_as(counting)
-        differing = [(a[1], b[1]) for a, b in zip(plain, other, strict=True) if a[0] != b[0]]
-        before, after = (sum(p[i] >= Fit.CUTS_A_TOKEN for p in differing) for i in (0, 1))
-        if before > 0.5 * len(differing) and after <= 0.2 * len(differing):
+        if _is_better(other, plain):
             readings[counting] = other
     ranks = {
         counting: (
@@ -221,13 +218,29 @@ def find_counting(texts: Sequence[Annotated], notes: Notes, path: object) -> Cou
         for number, (ours, theirs) in enumerate(zip(readings[best], readings[rival], strict=True)):
             if ours != theirs:
                 raise refusal(number, f"the offsets may count {best}, or else {rival}")
-    astray = [
-        number
+    # A span outside its text is left for the caller to refuse.
+    fits = {
+        number: fit
         for number, ((start, end), fit) in enumerate(readings[best])
-        if fit == Fit.ASTRAY and 0 <= start < end <= len(places[number][0].text)
-    ]
-    misquoted = [number for number in astray if places[number][2] is not None]
-    if misquoted or len(astray) > 0.5 * len(places):
-        raise refusal((misquoted or astray)[0], "no one way of counting fits the file")
+        if 0 <= start < end <= len(places[number][0].text)
+    }
+    off = [number for number, fit in fits.items() if fit >= Fit.STARTS_IN_A_TOKEN]
+    misquoted = [number for number in off if places[number][2] is not None]
+    is_a_prefix = len(off) == 1 and fits[off[0]] == Fit.STARTS_IN_A_TOKEN
+    if misquoted or (len(off) > 0.5 * len(places) and not is_a_prefix):
+        raise refusal((misquoted or off)[0], "no one way of counting fits the file")
     _note(best, notes, path)
     return best
+
+
+def _is_better(other: Sequence[tuple[Range, Fit]], plain: Sequence[tuple[Range, Fit]]) -> bool:
+    """A few spans may cut tokens, so another counting than Python's must win clearly.
+
+    Where the two differ, most spans must not fit Python's, and nearly all must fit the other.
+    """
+    differing = [(a[1], b[1]) for a, b in zip(plain, other, strict=True) if a[0] != b[0]]
+    return (
+        sum(before >= Fit.CUTS_A_TOKEN for before, _ in differing) > 0.5 * len(differing)
+        and sum(after >= Fit.CUTS_A_TOKEN for _, after in differing) <= 0.2 * len(differing)
+        and sum(after == Fit.EXACT for _, after in differing) >= 0.5 * len(differing)
+    )

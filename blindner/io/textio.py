@@ -27,6 +27,7 @@ STDIN = Path("-")
 Line = tuple[int, str]
 
 _CHUNK = 1 << 16
+_FENCE = re.compile(r"\s*```\w*\s*")
 _COMPRESSED = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9]1AY)|(?P<xz>\xfd7zXZ)")
 _OPENERS: dict[str, Callable[[Any], Any]] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
 
@@ -84,6 +85,19 @@ def split_lines(pieces: Iterable[str], path: Path, keep_ends: bool = False) -> I
             problem = f"The line is over the limit of {longest:,} characters."
             raise InputError(f"{problem} Break it into shorter lines.", path, number)
         yield number, line if keep_ends else bare
+
+
+def unfenced(lines: Iterable[Line]) -> Iterator[Line]:
+    """A language model puts data between lines of ```, which get saved with it. They go blank."""
+    lines = iter(lines)
+    for number, text in lines:
+        if _FENCE.fullmatch(text):
+            yield from ((n, "" if _FENCE.fullmatch(line) else line) for n, line in lines)
+            return
+        yield number, text
+        if text.strip():
+            break
+    yield from lines
 
 
 def byte_chunks(path: Path, keep: bool = False) -> Iterator[bytes]:

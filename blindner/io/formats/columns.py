@@ -10,22 +10,21 @@ from ...data.schemes import OUTSIDE
 from ...data.splits import split_named
 from ...errors import InputError
 from .. import limits
-from ..textio import Line
+from ..textio import Line, unfenced
 from .blocks import Block, Found, Mark, ReadJob, assemble
 from .paired import one_side
-from .roles import FEATURES, Roles, find_roles
+from .roles import FEATURES, Roles, ends_sentence, find_roles
 from .rows import DOCSTART, NEWDOC, Dialect, Row, find_dialect, split_rows
 from .tags import PLACEHOLDERS, is_marked, is_number, is_typed
 
 SAMPLE_LINES = 1_000
 
 _GROUPING = ("sentence", "document", "domain", "split", "index")
-# In a cell of remarks, as in HIPE's files, or on a line of its own.
-_SENTENCE_END = "EndOfSentence"
 
 
 def recognise(head: Sequence[Line], job: ReadJob) -> str | None:
     """ "conll" or "csv", or None if `head` is not the top of a file with a token on each row."""
+    head = list(unfenced(head))
     dialect = find_dialect(head)
     options = replace(job.options, tag_column=None, pos_column=None, cluster_column=None)
     try:
@@ -61,7 +60,7 @@ def recognise(head: Sequence[Line], job: ReadJob) -> str | None:
 
 
 def read(lines: Iterable[Line], job: ReadJob) -> Iterator[Found]:
-    lines = iter(lines)
+    lines = unfenced(lines)
     head = list(islice(lines, SAMPLE_LINES))
     dialect = find_dialect(head, as_csv=job.options.format == "csv")
     rows: Iterable[Row] = split_rows(chain(head, lines), dialect, job)
@@ -131,7 +130,8 @@ class _Parser:
         self.needed = 1 + max(*needed, self.tag or 0 if job.labelled else 0)
 
     def blocks(self, rows: Iterable[Row]) -> Iterator[Block]:
-        token, width = self.token, self.roles.width
+        token, width, flags = self.token, self.roles.width, self.roles.columns.get("flags")
+        # Corpora of posts have tokens that end in a space, so only a spreadsheet's are trimmed.
         padded = self.roles.padded or self.dialect.is_csv or bool(self.roles.header)
         tag = self.tag if self.job.labelled else None
         longest = None if self.job.labelled else limits.MAX_STREAMED_SENTENCE
@@ -143,7 +143,7 @@ class _Parser:
             mark = None
             if not cells:
                 ends = blank_ends
-            elif width > 1 and len(cells) == 1 and cells[0].strip() in (_SENTENCE_END, "EOS"):
+            elif len(cells) == 1 < width and self._is_between_sentences(cells[0]):
                 ends, cells = True, []
             elif cells[0][:1] == "#" and self._is_comment(cells, bool(block.tokens)):
                 newdoc = NEWDOC.match(cells[0])
@@ -154,16 +154,16 @@ class _Parser:
                 if len(cells) != width:
                     cells = self._mended(cells, number)
                 ends, mark = self._opens(cells, number) if self.grouping else (False, None)
-                if width > 2:
+                if flags is not None:
                     ends = ends or (ended and not self._continues(cells))
-                    ended = _SENTENCE_END in cells[-1] and token < len(cells) - 1
+                    ended = flags < len(cells) and ends_sentence(cells[flags])
             if block.tokens and (ends or len(block.tokens) == longest):
                 yield block
                 block = Block()
             if mark and not (block.mark and block.mark.id and not mark.id):
                 block.mark = mark
             if cells:
-                block.tokens.append(cells[token].strip(" ") if padded else cells[token])
+                block.tokens.append(cells[token].strip() if padded else cells[token])
                 block.lines.append(number)
                 if tag is not None:
                     block.tags.append(cells[tag])
@@ -171,6 +171,10 @@ class _Parser:
                     block.columns.setdefault(role, []).append(cells[column].strip())
         if block.tokens:
             yield block
+
+    def _is_between_sentences(self, line: str) -> bool:
+        """A mark, or the sentence as written, which some corpora put above its numbered rows."""
+        return line.strip() in ("EndOfSentence", "EOS") or (self.token > 0 and line[0] in ";$")
 
     def _continues(self, cells: list[str]) -> bool:
         """Whether the row goes on with an entity, which a sentence splitter may have cut."""
@@ -203,7 +207,8 @@ class _Parser:
             return cells
         if self._nests(cells):
             message = "A further tag, of an entity inside another, was left out."
-            self.job.note("nested-tags", message, number, sum(map(is_typed, cells[width:])))
+            if nested := sum(map(is_typed, cells[width:])):
+                self.job.note("nested-tags", message, number, nested)
             return cells
         if self.dialect.is_csv:
             if len(cells) == width + 1 and cells[token : token + 2] == ["", ""]:
@@ -217,14 +222,19 @@ class _Parser:
             return [word, cells[-1]]
         if self.tag == width - 1 and is_marked(cells[-1]):
             raise self._uneven(cells, number)
+        message = f"{cells[width][:40]!r} is beyond the file's {width} columns, and was left out."
+        self.job.note("further-cells", message, number)
         return cells
 
     def _nests(self, cells: list[str]) -> bool:
         """Whether a wide row has its usual tag, and after it only those of other entities."""
-        if self.tag is None or not is_typed(cells[self.tag]):
+        if self.tag is None:
             return False
+        # Between spaces, the O of "Jackie O B-PER" is a word.
+        first = cells[self.tag]
+        is_tag = is_typed(first) or (first == OUTSIDE and self.dialect.separator != " ")
         further = set(cells[self.roles.width :]) - PLACEHOLDERS - {OUTSIDE}
-        return bool(further) and all(map(is_typed, further))
+        return is_tag and all(map(is_typed, further))
 
     def _uneven(self, cells: list[str], number: int) -> InputError:
         separator = {"\t": "tabs", " ": "spaces"}.get(self.dialect.separator)

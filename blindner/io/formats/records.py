@@ -9,14 +9,13 @@ from typing import Any
 
 from ...data.splits import split_named
 from .. import limits
-from ..textio import Line
+from ..textio import Line, unfenced
 from .blocks import Mark, ReadJob
 from .roles import named
 
 Record = dict[str, Any]
 
 _GAP = re.compile(r"[\s,]*")
-_FENCE = re.compile(r"\s*```\w*\s*")
 _PAIR = re.compile(r'\[\s*"')
 _RECORD_KEYS = frozenset({"text", "tokens", "words", "tokenized_text", "content", "sentences"})
 _WRAPPERS = ("data", "examples", "annotations", "documents", "records", "rows")
@@ -25,8 +24,7 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 def read_records(lines: Iterable[Line], job: ReadJob) -> Iterator[tuple[int, Record]]:
     """Each object with the line on which it starts. Only JSON Lines is streamed."""
-    # A language model fences its JSON, and the fence gets saved with it.
-    lines = ((number, "" if _FENCE.fullmatch(text) else text) for number, text in lines)
+    lines = unfenced(lines)
     first = True
     for number, text in lines:
         text = text.lstrip("\ufeff").strip()

@@ -61,6 +61,11 @@ def named(role: str, names: Sequence[str]) -> list[int]:
     return [simple.index(name) for name in NAMES[role].split() if name in simple]
 
 
+def ends_sentence(flags: str) -> bool:
+    """HIPE's files say so in a cell of the sentence's last row."""
+    return "endofsentence" in flags.lower()
+
+
 def find_roles(rows: Sequence[Row], job: ReadJob) -> Roles:
     """The roles that `rows`, from the top of a file, bear out. "tag" may be missing."""
     roles = _with_header(rows, job)
@@ -74,6 +79,8 @@ def find_roles(rows: Sequence[Row], job: ReadJob) -> Roles:
     roles.width = len(roles.header) or max(widths, key=lambda w: (widths[w], w), default=1)
     if roles.width > limits.MAX_COLUMNS:
         raise job.error(f"The rows have more than {limits.MAX_COLUMNS} columns, the limit.")
+    if roles.width > 2:
+        body = [cells for cells in body if len(cells) > 1] or body
     table = [[cells[i].strip() for cells in body if i < len(cells)] for i in range(roles.width)]
     columns = roles.columns
     for role in ("token", "tag", *FEATURES):
@@ -90,6 +97,9 @@ def find_roles(rows: Sequence[Row], job: ReadJob) -> Roles:
         problem = f"None of the columns {', '.join(roles.header)} holds the tokens."
         raise job.error(f"{problem} Name it with `token_column=`.", roles.header_line)
     _by_values(table, roles, job)
+    for i in sorted(set(range(roles.width)).difference(columns.values())):
+        if any(map(ends_sentence, set(table[i]))):
+            columns["flags"] = i
     if not roles.header:
         _prefer_blank_lines(rows, roles)
     tokens = [cells[columns["token"]] for cells in body if columns["token"] < len(cells)]
@@ -172,6 +182,9 @@ def _prefer_blank_lines(rows: Sequence[Row], roles: Roles) -> None:
     columns = roles.columns
     for role in {"index", "sentence"}.intersection(columns):
         i = columns[role]
+        if role == "sentence" and _changes_inside_an_entity(rows, i, columns.get("tag")):
+            del columns[role]
+            continue
         values = [c[i].strip() if len(c) > max(i, 1) else "" for _, c in rows if not _is_remark(c)]
         blocks = [list(block) for filled, block in groupby(values, bool) if filled]
         numbers = [value for block in blocks for value in block]
@@ -184,9 +197,22 @@ def _prefer_blank_lines(rows: Sequence[Row], roles: Roles) -> None:
         else:
             changes = sum(a != b for a, b in inside)
             at_blanks = sum(a != b for a, b in across)
-            numbers_words = changes >= 0.3 * len(inside) and 2 * at_blanks > len(across)
+            numbers_words = changes >= 0.2 * len(inside) and 2 * at_blanks > len(across)
         if numbers_words:
             del columns[role]
+
+
+def _changes_inside_an_entity(rows: Sequence[Row], column: int, tag: int | None) -> bool:
+    before, is_open = "", False
+    for _, cells in rows:
+        if tag is None or len(cells) <= max(column, tag):
+            is_open = False
+            continue
+        prefix = cells[tag][:1] if is_marked(cells[tag]) else ""
+        if is_open and prefix == "I" and cells[column] not in (before, ""):
+            return True
+        before, is_open = cells[column] or before, prefix == "B" or (is_open and prefix == "I")
+    return False
 
 
 def _is_remark(cells: Sequence[str]) -> bool:

@@ -156,6 +156,7 @@ def _example(line: int, record: Record, job: ReadJob) -> _Example | None:
         example.tokens, example.openings = example.words, [example.words[i][0] for i in firsts]
     else:
         given = _given_ranges(record.get("tokens"), line, job)
+        example.words = example.words or given
         example.tokens = given or tokenizer(job.options.tokenizer).ranges(example.text)
     if isinstance(shift := record.get("text_start"), int):
         example.spans = [shifted(span, shift) for span in example.spans]

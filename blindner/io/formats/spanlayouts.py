@@ -35,9 +35,17 @@ LAYOUTS = {
 
 # The keys of a span that is an object, the likeliest first.
 _FIELDS = {
-    "start": ("start_char", "start_offset", "startOffset", "char_start", "start", "begin"),
+    "start": (
+        "start_char",
+        "start_offset",
+        "startOffset",
+        "char_start",
+        "start",
+        "begin",
+        "offset",
+    ),
     "end": ("end_char", "end_offset", "endOffset", "char_end", "end"),
-    "type": ("labels", "label", "type", "entity_type", "entity", "entity_group", "tag"),
+    "type": ("labels", "label", "type", "entity_type", "entity", "entity_group", "tag", "category"),
     "quote": ("text", "mention", "surface"),
 }
 
@@ -61,6 +69,8 @@ def layout_of(record: Record, job: ReadJob) -> Layout | None:
 
 
 def given_spans(listed: Any, line: int, job: ReadJob) -> list[GivenSpan]:
+    if isinstance(listed, dict) and all(isinstance(words, list) for words in listed.values()):
+        listed = [{"type": kind, "text": quote} for kind in listed for quote in listed[kind]]
     spans = []
     for given in listed if isinstance(listed, list) else [listed]:
         if isinstance(given, dict) and given.get("answer") in ("reject", "ignore"):
@@ -87,6 +97,7 @@ def _given_span(given: Any, line: int, job: ReadJob) -> GivenSpan:
         flat = given | inner if isinstance(inner, dict) else given
         for field, keys in _FIELDS.items():
             fields[field] = next((flat[key] for key in keys if flat.get(key) is not None), None)
+        fields |= _other_offsets(flat) if fields["end"] is None else {}
     elif isinstance(given, list) and len(given) >= 3:
         fields = dict(zip(("start", "end", "type"), given, strict=False))
     kind, quote = fields.get("type"), fields.get("quote")
@@ -105,6 +116,17 @@ def _given_span(given: Any, line: int, job: ReadJob) -> GivenSpan:
             pass
     problem = f"{str(given)[:60]} is not a span with a start, an end and the name of a type."
     raise job.error(f'{problem} Write it like [0, 4, "LOC"].', line)
+
+
+def _other_offsets(span: Record) -> dict[str, Any]:
+    match span:
+        case {"span": [start, end]} | {"offsets": [start, end]}:
+            return {"start": start, "end": end}
+        case {"offset": int(start), "length": int(length)}:
+            return {"end": start + length}
+        case {"token_start": start, "token_end": int(last)}:
+            return {"start": start, "end": last + 1}
+    return {}
 
 
 def is_task(record: Record) -> bool:

@@ -58,7 +58,10 @@ def spellings(
         elif is_number(name) and not 0 <= int(name) < len(names):
             problems[tag] = f"`tag_names=` names the tags 0 to {len(names) - 1}, but not {name}."
         elif _SEVERAL.match(name):
-            problems[tag] = f"{tag[:40]!r} is several tags. Give each token a row and one tag."
+            problems[tag] = (
+                f"{tag[:40]!r} is several tags, as if the row held a sentence or nested entities. "
+                "Give each token a row and one tag."
+            )
         else:
             plain[tag] = names[int(name)] if is_number(name) else name
     typed: Counter[str] = Counter()

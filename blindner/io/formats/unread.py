@@ -10,7 +10,7 @@ from ...errors import InputError
 from ..textio import Line
 
 _COLUMNS = "Give each token a line, with a tab and its tag, and leave a line between sentences."
-_PAIR = r"\S{1,200}[|/](?:O|[BIESLU]-[^\s|/]{1,60}|PERSON|LOCATION|ORGANIZATION)"
+_PAIR = r"\S{1,200}[|/_](?:O|[BIESLU]-[^\s|/]{1,60}|PERSON|LOCATION|ORGANIZATION)"
 
 # A name, what the top of such a file matches, and the remedy.
 _FORMATS = (

@@ -108,3 +108,18 @@ def test_bad_tags_are_allowed_over_the_whole_corpus_and_each_is_named(tmp_path):
     assert [spans for _, spans in sentences(corpus)] == [[(0, 1, "X")], [(1, 2, "Y")]]
     places = [message.split(":")[0].rpartition("/")[2] for message in summarised(corpus.notes)]
     assert places == [f"{f}.conll, line {n}" for f, n in zip("aaabb", (3, 5, 8, 3, 5), strict=True)]
+
+
+@pytest.mark.parametrize("text", [CLEAN, "id,word,tag\n1,Bo,B-PER\n1,left,O\n"])
+def test_a_markdown_fence_is_no_part_of_the_data(tmp_path, text):
+    assert shape(read(tmp_path, f"```tsv\n{text}```\n")) == shape(read(tmp_path, text))
+
+
+def test_an_index_that_changes_inside_an_entity_numbers_no_sentences(tmp_path):
+    rows = "; Bo Lee's\n$<Bo Lee:PS>'s\n1|Bo|B_PS\n1|-|I\n2|Lee|I\n2|'s|O\n2|.|O\n2|.|O\n"
+    corpus = read(tmp_path, rows.replace("|", "\t"))
+    assert sentences(corpus) == [("Bo - Lee 's . .", [(0, 3, "PS")])]
+
+
+def test_a_padded_word_under_a_header_is_trimmed(tmp_path):
+    assert shape(read(tmp_path, "word\ttag\n" + CLEAN.replace("Lee", " Lee "))) == DOCUMENTS

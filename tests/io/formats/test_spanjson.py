@@ -42,6 +42,11 @@ LAYOUTS = {
             for a, b, kind in SPANS
         ],
     },
+    "lengths": {
+        "text": TEXT,
+        "entities": [{"offset": a, "length": b - a, "category": k} for a, b, k in SPANS],
+    },
+    "words by type": {"text": TEXT, "entities": {kind: [words] for words, kind in WANTED}},
     "words only": {"text": TEXT, "entities": [{"text": w, "type": k} for w, k in WANTED]},
 }
 

@@ -228,13 +228,9 @@ class _Parser:
 
     def _nests(self, cells: list[str]) -> bool:
         """Whether a wide row has its usual tag, and after it only those of other entities."""
-        if self.tag is None:
+        if self.tag is None or not is_typed(cells[self.tag]):
             return False
-        # Between spaces, the O of "Jackie O B-PER" is a word.
-        first = cells[self.tag]
-        is_tag = is_typed(first) or (first == OUTSIDE and self.dialect.separator != " ")
-        further = set(cells[self.roles.width :]) - PLACEHOLDERS - {OUTSIDE}
-        return is_tag and all(map(is_typed, further))
+        return all(map(is_typed, set(cells[self.roles.width :]) - PLACEHOLDERS - {OUTSIDE}))
 
     def _uneven(self, cells: list[str], number: int) -> InputError:
         separator = {"\t": "tabs", " ": "spaces"}.get(self.dialect.separator)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 
 import msgspec
 
@@ -62,7 +62,17 @@ def _document(record: Record, line: int, job: ReadJob) -> Document | None:
     if isinstance(text, str) and not all(a <= b for a, b in pairwise([0, *edges, len(text)])):
         problem = 'The "offsets" are out of order or outside the "text".'
         raise job.error(f"{problem} Correct or remove them.", line)
+    if isinstance(text, str) and "as_tagged" in record and not edges:
+        kept = _with_offsets(kept, text)
     return Document(kept, *mark[:3], text if isinstance(text, str) else None) if kept else None
+
+
+def _with_offsets(sentences: tuple[Sentence, ...], text: str) -> tuple[Sentence, ...]:
+    """`tag` writes none, since the tokens can be found in the text."""
+    if not (ranges := token_ranges([t for sentence in sentences for t in sentence.tokens], text)):
+        return sentences
+    found = iter(ranges)
+    return tuple(replace(s, offsets=tuple(islice(found, len(s.tokens)))) for s in sentences)
 
 
 def _sentence(given: _GivenSentence, line: int, job: ReadJob) -> Sentence | None:

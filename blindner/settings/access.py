@@ -50,6 +50,8 @@ def _accepts(info: Any) -> str:
             return f"{kind} from {info.ge:g}" + (f" to {info.le:g}" if info.le is not None else "")
         case inspect.BoolType():
             return "true or false"
+        case inspect.VarTupleType(item_type=inspect.IntType()):
+            return "whole numbers, separated by commas"
         case inspect.VarTupleType():
             return "names, separated by commas"
     return "none" if isinstance(info, inspect.NoneType) else "text"
@@ -67,6 +69,8 @@ def parsed(name: str, value: object) -> Any:
             value = None
         elif setting.accepts.startswith("a number"):
             value = _number(value)
+    elif setting.accepts.startswith("whole numbers") and isinstance(value, int):
+        value = [value]
     elif hasattr(value, "__fspath__"):
         value = value.__fspath__()
     elif hasattr(value, "item"):
@@ -109,7 +113,7 @@ def changed(settings: Settings, changes: Mapping[str, object]) -> Settings:
 
 
 def _edited(name: str, old: tuple[str, ...], items: tuple[str, ...]) -> tuple[str, ...]:
-    edits = [item for item in items if item.startswith(("+", "-"))]
+    edits = [item for item in items if str(item).startswith(("+", "-"))]
     if not edits:
         return tuple(dict.fromkeys(items))
     if len(edits) < len(items):

@@ -57,6 +57,41 @@ class VectorSettings(Section, frozen=True):
     ] = 500_000
 
 
+class EncoderSettings(Section, frozen=True):
+    name: Annotated[str, _help("The frozen encoder: hf:NAME, hf:NAME@REVISION or hf:FOLDER.")] = (
+        "hf:FacebookAI/roberta-base"
+    )
+    layers: Annotated[
+        tuple[Annotated[int, Meta(ge=0)], ...],
+        _help("The layers to average. With none, five from a third of the way up to the top."),
+    ] = ()
+    dimensions: Annotated[_Size, _help("The most principal components of the states to keep.")] = (
+        384
+    )
+    precision: Annotated[
+        Literal["auto", "float32", "bfloat16"],
+        _help("The encoder's arithmetic. auto is bfloat16 where the hardware has it."),
+    ] = "auto"
+
+
+class DistilSettings(Section, frozen=True):
+    teacher: Annotated[str, _help("The system that labels the external text.")] = "contextual"
+    tokens: Annotated[
+        int, Meta(ge=1, le=10**8), _help("The most tokens of external text that it labels.")
+    ] = 1_000_000
+    weight: Annotated[
+        float,
+        Meta(ge=0, le=100),
+        _help("What a sentence of those counts in the CRF, beside a gold one. NER-LDA reads all."),
+    ] = 0.5
+
+
+class CaselessSettings(Section, frozen=True):
+    fallback: Annotated[bool, _help("Fit a second CRF, for documents whose case says nothing.")] = (
+        False
+    )
+
+
 class DecodingSettings(Section, frozen=True):
     agreement: Annotated[
         float,
@@ -144,7 +179,7 @@ class JointSettings(Section, frozen=True):
 class NeuralSettings(Section, frozen=True):
     hidden_size: Annotated[_Size, _help("The BiLSTM's states in each direction.")] = 256
     character_size: Annotated[_Size, _help("The character LSTM's states in each direction.")] = 64
-    word_size: Annotated[_Size, _help("The size of a word's vector, with --vectors none.")] = 100
+    word_size: Annotated[_Size, _help("A word vector's size when the vectors are none.")] = 100
     update_words: Annotated[bool, _help("Train the pretrained vectors further.")] = True
     dropout: Annotated[_Rate, _help("Locked dropout on the BiLSTM's input and output.")] = 0.5
     word_dropout: Annotated[
@@ -222,6 +257,9 @@ class SignificanceSettings(Section, frozen=True):
 class Settings(Section, frozen=True):
     features: FeatureSettings = FeatureSettings()
     vectors: VectorSettings = VectorSettings()
+    encoder: EncoderSettings = EncoderSettings()
+    distil: DistilSettings = DistilSettings()
+    caseless: CaselessSettings = CaselessSettings()
     crf: CrfSettings = CrfSettings()
     lda: LdaSettings = LdaSettings()
     nerlda: NerLdaSettings = NerLdaSettings()

@@ -1,6 +1,7 @@
 """A small corpus, and small outside resources for it, made once for all tests."""
 
 import atexit
+import importlib.util
 import json
 import shutil
 import tempfile
@@ -123,11 +124,14 @@ def pos_model():
 def every_group():
     """Settings for a system with every built-in group."""
     from blindner.features.groups import GROUPS
+    from tests.encoders.tiny import encoder_settings
 
     (names := folder() / "names.txt").write_text("Hugh Doyle\tPER\nLisbon\tLOC\nNew York\n")
     (clusters := folder() / "paths").write_text("00110\tthe\t9\n0011101\tof\t5\n110\tLisbon\t1\n")
+    has_encoder = importlib.util.find_spec("transformers") is not None
     return {
-        "features.groups": list(GROUPS),
+        **(encoder_settings() if has_encoder else {}),
+        "features.groups": [name for name in GROUPS if has_encoder or name != "encoder"],
         "features.gazetteers": [str(names)],
         "features.cluster_file": clusters,
         "features.pos_tagger": pos_model(),

@@ -94,6 +94,7 @@ class Study:
             code.plugins,
             request.device,
             named_files=named_files,
+            recipes=self._recipes,
         )
 
     def read(self, source: CorpusSource) -> Corpus:

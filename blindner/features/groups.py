@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..lexicons.clustering import CLUSTER_COUNTS
 from .plugins import PREDICTED_POS
 from .spelling import AFFIX_LENGTHS
+from .states import STATE
 from .templates import Group, Template, bag, each, together
 from .vectors import VECTOR_CLUSTERS
 
@@ -100,6 +101,10 @@ _GROUPS = (
             together(("vector-case", 0), ("case", 0), ("sentence-capitals", 0)),
         ),
     ),
+    Group(
+        "encoder", "The token's state in a frozen encoder that reads its document.", _here(STATE)
+    ),
+    Group("ner-topics", "Topics from NER-LDA, which also knows the labels.", _near("ner-topic")),
     Group(
         "induced-clusters",
         "Distributional clusters of the external text.",

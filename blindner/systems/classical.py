@@ -10,21 +10,24 @@ from pathlib import Path
 
 from ..data.table import TokenTable
 from ..errors import BlindnerError, unknown_name, warn
-from ..execution.tasks import Given, Task
+from ..execution.tasks import Task
 from ..features.columns import Columns
 from ..features.crf import Crf
 from ..features.fitted import FittedFeature
 from ..features.groups import BIAS, GROUPS
 from ..features.plugins import PREDICTED_POS
+from ..features.states import STATE
 from ..features.templates import Group
 from ..settings.sections import DecodingSettings, JointSettings, TopicSettings
 from ..topics.model import TopicModel
 from . import stages
 from .base import System, Tagger, TopicSummary
+from .derived import AnyPart, sentence_weights, weight_of
+from .encoding import encoded, frozen_encoder
 from .learning import Learning, by_name
-from .parts import Part, Prediction, Text
+from .parts import Prediction, Text
 from .pipeline import Pipeline
-from .providers import FILE_CLUSTERS, PROVIDERS, TOPIC_MODELS, AnnotatorInputs
+from .providers import FILE_CLUSTERS, PROVIDERS, TOPIC_MODELS, AnnotatorInputs, gold_of, ner_lda_of
 from .wiring import Wiring
 
 _Fitted = tuple[
@@ -37,7 +40,7 @@ class ClassicalSystem(System):
 
     sections = (
         *("features", "vectors", "decoding", "crf", "lda"),
-        *("topics", "nerlda", "joint", "external"),
+        *("topics", "nerlda", "joint", "external", "encoder"),
     )
 
     def __post_init__(self) -> None:
@@ -53,7 +56,7 @@ class ClassicalSystem(System):
                     f"when it is loaded. To avoid that, give {name} get_state and set_state."
                 )
 
-    def fit(self, sources: Sequence[Part]) -> Task[Tagger]:
+    def fit(self, sources: Sequence[AnyPart]) -> Task[Tagger]:
         wiring = self._wiring(sources)
         plugins = {name: self.resources.plugins[name].source_digest for name in self._plugins}
         learning = self._learning(sources)
@@ -61,7 +64,7 @@ class ClassicalSystem(System):
         return Task(Pipeline, wiring.annotators, plugins, *self._fitted(sources, wiring), learnt)
 
     def predict(
-        self, sources: Sequence[Part], target: Sequence[Text], confidences: bool = False
+        self, sources: Sequence[AnyPart], target: Sequence[Text], confidences: bool = False
     ) -> Task[Prediction]:
         wiring, tables = self._wiring(sources), [text.table for text in target]
         learning = self._learning(sources).values()
@@ -70,18 +73,18 @@ class ClassicalSystem(System):
             for table in tables
         ]
         task: Task[Prediction] = wiring.prediction(
-            tables, of_plugins, *self._fitted(sources, wiring), confidences
+            self._ready(tables), of_plugins, *self._fitted(sources, wiring), confidences
         )
         return task
 
-    def topics(self, sources: Sequence[Part], count: int) -> list[Task[list[TopicSummary]]]:
+    def topics(self, sources: Sequence[AnyPart], count: int) -> list[Task[list[TopicSummary]]]:
         summaries = [
             Task(stages.topic_summaries, model(self._inputs(offered, sources)), None, count)
             for offered, model in TOPIC_MODELS.items()
             if self._attributes.intersection(offered)
         ]
         if ner_lda := self._ner_lda(sources):
-            labels = Task(getitem, self._gold(sources), 0)
+            labels = Task(getitem, gold_of(sources), 0)
             summaries.append(Task(stages.topic_summaries, ner_lda, labels, count))
         return summaries
 
@@ -124,10 +127,10 @@ class ClassicalSystem(System):
     def _joint(self) -> JointSettings:
         return JointSettings() if self.settings.joint.product == "none" else self.settings.joint
 
-    def _inputs(self, attributes: tuple[str, ...], sources: Sequence[Part]) -> AnnotatorInputs:
+    def _inputs(self, attributes: tuple[str, ...], sources: Sequence[AnyPart]) -> AnnotatorInputs:
         return AnnotatorInputs(attributes, sources, self.settings, self.seed, self.resources)
 
-    def _wiring(self, sources: Sequence[Part]) -> Wiring:
+    def _wiring(self, sources: Sequence[AnyPart]) -> Wiring:
         wanted = self._attributes - {PREDICTED_POS} if self._spacy else self._attributes
         annotators = [
             provide(self._inputs(used, sources))
@@ -136,41 +139,44 @@ class ClassicalSystem(System):
         ]
         return Wiring(Task, annotators)
 
-    def _fitted(self, sources: Sequence[Part], wiring: Wiring) -> _Fitted:
+    def _fitted(self, sources: Sequence[AnyPart], wiring: Wiring) -> _Fitted:
         ner_lda = self._ner_lda(sources)
         topics = self.settings.topics if ner_lda else TopicSettings()
         crf = self._crf(sources, wiring)
         return crf, ner_lda, self._joint, topics, self.settings.decoding, self.seed
 
-    def _function_columns(self, table: Given[TokenTable]) -> list[Task[Columns]]:
+    def _function_columns(self, table: Task[TokenTable]) -> list[Task[Columns]]:
         names = (name for name in self._plugins if name not in self._fitted_features)
         return [self.resources.plugin_columns(name, table) for name in names]
 
-    def _learning(self, sources: Sequence[Part]) -> dict[str, Learning]:
+    def _learning(self, sources: Sequence[AnyPart]) -> dict[str, Learning]:
         return {
             name: Learning(feature, sources, self.settings.features, self.seed)
             for name, feature in self._fitted_features.items()
         }
 
-    def _gold(self, sources: Sequence[Part]) -> Task[stages.Gold]:
-        return Task(stages.gold_labels, [part.labelled for part in sources])
+    def _ready(self, tables: Sequence[Task[TokenTable]]) -> list[Task[TokenTable]]:
+        """The tables, once an encoder has read them, if one is to."""
+        if STATE not in self._attributes:
+            return list(tables)
+        encoder = frozen_encoder(self.settings.encoder, self.resources)
+        return [encoded(encoder, table) for table in tables]
 
-    def _crf(self, sources: Sequence[Part], wiring: Wiring) -> Task[Crf]:
+    def _crf(self, sources: Sequence[AnyPart], wiring: Wiring) -> Task[Crf]:
+        sources = [part for part in sources if weight_of(part)]
         tables = [part.table for part in sources]
         out_of_fold = [feature.source_columns() for feature in self._learning(sources).values()]
         of_plugins = [
             [*self._function_columns(table), *(columns[number] for columns in out_of_fold)]
             for number, table in enumerate(tables)
         ]
-        text = tables, wiring.columns(tables, of_plugins)
-        model = self._gold(sources), self._groups, self.settings.crf
+        text = tables, wiring.columns(self._ready(tables), of_plugins)
+        model = gold_of(sources), self._groups, self.settings.crf, sentence_weights(sources)
         return Task(
             stages.fit_crf, *text, *model, role="fit", label="CRF", saved_as=Crf, threaded=True
         )
 
-    def _ner_lda(self, sources: Sequence[Part]) -> Task[TopicModel] | None:
+    def _ner_lda(self, sources: Sequence[AnyPart]) -> Task[TopicModel] | None:
         if self._joint.product == "none":
             return None
-        table = Task(stages.joined, [part.table for part in sources])
-        inputs = table, self._gold(sources), self.settings.nerlda, self.seed
-        return Task(stages.fit_ner_lda, *inputs, role="fit", label="NER-LDA", saved_as=TopicModel)
+        return ner_lda_of(self._inputs((), sources))

@@ -15,10 +15,10 @@ from ..features.columns import Columns
 from ..features.fitted import FittedFeature, Learnt
 from ..features.userclass import Fitted, Learner
 from ..settings.sections import FeatureSettings
-from .parts import Part
+from .derived import AnyPart
 
 
-def training_documents(sources: Sequence[Part]) -> Task[list[Document]]:
+def training_documents(sources: Sequence[AnyPart]) -> Task[list[Document]]:
     """What a user's `fit` is given: labelled documents, each with its domain and split."""
     names = [(part.domain, part.split) for part in sources]
     return Task(_named, names, [part.labelled for part in sources])
@@ -35,7 +35,7 @@ def _named(names: Sequence[tuple[str, str]], parts: Sequence[Sequence[Document]]
 @dataclass(frozen=True)
 class Learning:
     feature: FittedFeature
-    sources: Sequence[Part]
+    sources: Sequence[AnyPart]
     settings: FeatureSettings
     seed: int
 

@@ -22,6 +22,7 @@ from ..features.document import CAPITALS, Capitals, Contexts
 from ..features.groups import CLUSTER_PREFIXES, INDUCED_CLUSTERS
 from ..features.plugins import PREDICTED_POS
 from ..features.spelling import SPELLINGS
+from ..features.states import STATE, FromStates
 from ..features.vectors import DENSE_VECTORS, VECTOR_ATTRIBUTES, FromVectors
 from ..io.text.unlabelled import ExternalText
 from ..lexicons.cluster_file import are_paths, read_clusters
@@ -33,7 +34,8 @@ from ..settings.sections import LdaSettings, Settings, VectorSettings
 from ..topics.fitting import fit_lda
 from ..topics.model import TopicModel
 from . import stages
-from .parts import Part
+from .derived import AnyPart
+from .encoding import encoded, frozen_encoder
 from .pos import PredictedPos
 from .resources import Resources
 
@@ -45,7 +47,7 @@ class AnnotatorInputs:
     """All that an annotator may be built from. Of the corpus, that is the sources alone."""
 
     attributes: tuple[str, ...]
-    sources: Sequence[Part]
+    sources: Sequence[AnyPart]
     settings: Settings
     seed: int
     resources: Resources
@@ -56,12 +58,15 @@ class AnnotatorInputs:
 
     @property
     def external_table(self) -> Task[TokenTable]:
-        return Task(
-            _read_external, self.external, label="reading the external text", saved_as=TokenTable
-        )
+        return external_table(self.settings, self.seed, self.resources)
 
 
 Provider = Callable[[AnnotatorInputs], Task[Annotator]]
+
+
+def external_table(settings: Settings, seed: int, resources: Resources) -> Task[TokenTable]:
+    text = resources.external_text(settings, seed)
+    return Task(_read_external, text, label="reading the external text", saved_as=TokenTable)
 
 
 def _read_external(text: ExternalText) -> TokenTable:
@@ -92,12 +97,23 @@ def _lda(inputs: AnnotatorInputs, text: Task[TokenTable] | Task[ExternalText]) -
 
 
 def _source_lda(inputs: AnnotatorInputs) -> Task[TopicModel]:
-    return _lda(inputs, Task(stages.joined, [part.table for part in inputs.sources]))
+    tables = [*(part.table for part in inputs.sources), *inputs.resources.target_text]
+    return _lda(inputs, Task(stages.joined, tables))
 
 
 def _external_lda(inputs: AnnotatorInputs) -> Task[TopicModel]:
     streams = inputs.settings.lda.engine == "gensim"
     return _lda(inputs, inputs.external if streams else inputs.external_table)
+
+
+def gold_of(sources: Sequence[AnyPart]) -> Task[stages.Gold]:
+    return Task(stages.gold_labels, [part.labelled for part in sources])
+
+
+def ner_lda_of(inputs: AnnotatorInputs) -> Task[TopicModel]:
+    table = Task(stages.joined, [part.table for part in inputs.sources])
+    given = table, gold_of(inputs.sources), inputs.settings.nerlda, inputs.seed
+    return Task(stages.fit_ner_lda, *given, role="fit", label="NER-LDA", saved_as=TopicModel)
 
 
 def _topics(model: Callable[[AnnotatorInputs], Task[TopicModel]]) -> Provider:
@@ -122,6 +138,13 @@ def vector_table(source: Task[VectorSource], settings: VectorSettings) -> Task[W
 def _vectors(inputs: AnnotatorInputs) -> Task[Annotator]:
     table = vector_table(inputs.resources.first_vector_source(), inputs.settings.vectors)
     return Task(FromVectors.fit, table, inputs.attributes, role="fit", label="vector clusters")
+
+
+def _states(inputs: AnnotatorInputs) -> Task[Annotator]:
+    encoder = frozen_encoder(inputs.settings.encoder, inputs.resources)
+    given = encoder, [encoded(encoder, part.table) for part in inputs.sources]
+    dimensions, label = inputs.settings.encoder.dimensions, "projection of the states"
+    return Task(FromStates.fit, *given, dimensions, role="fit", label=label, saved_as=Annotator)
 
 
 def _induced(text: TokenTable, seed: int) -> Annotator:
@@ -168,7 +191,9 @@ PROVIDERS: dict[tuple[str, ...], Provider] = {
     SUPPLIED: lambda _: Task(Supplied),
     FILE_CLUSTERS: _file_clusters,
     **{attributes: _topics(model) for attributes, model in TOPIC_MODELS.items()},
+    ("ner-topic",): _topics(ner_lda_of),
     VECTOR_ATTRIBUTES: _vectors,
+    (STATE,): _states,
     tuple(INDUCED_CLUSTERS): _induced_clusters,
     ("external-case",): _usual_case,
     (PREDICTED_POS,): _predicted_pos,
@@ -178,4 +203,4 @@ PROVIDERS: dict[tuple[str, ...], Provider] = {
 }
 
 ATTRIBUTES = tuple(name for names in PROVIDERS for name in names)
-DENSE_ATTRIBUTES = (*DENSE_VECTORS, "topic-weights", "external-topic-weights")
+DENSE_ATTRIBUTES = (*DENSE_VECTORS, STATE, "topic-weights", "external-topic-weights")

@@ -11,7 +11,8 @@ from ..errors import BlindnerError
 from ..settings.access import catalogue, changed, flattened, parsed
 from ..settings.sections import Settings
 from .base import System
-from .classical import ClassicalSystem
+from .caseless import CaseAwareSystem
+from .distilled import DistilledSystem
 from .neural import NeuralSystem
 from .resources import Resources
 
@@ -30,7 +31,7 @@ class Recipe:
     description: str
     settings: Settings = field(default_factory=Settings)
     grid: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
-    family: type[System] = ClassicalSystem
+    family: type[System] = CaseAwareSystem
     #: The names of users' classes. A setting such as Mine.epochs is for that class's recipe alone.
     user_taggers: frozenset[str] = frozenset()
 
@@ -94,6 +95,20 @@ _ROBUST_GROUPS = (
     "document-case",
     "document-context",
 )
+_UNTUNED_PRODUCT = {
+    "crf.c2": 1.5,
+    "crf.tolerance": 1e-3,
+    "joint.product": "corrected",
+    "nerlda.topics": 1,
+    "joint.gamma": 0.85,
+    "decoding.agreement": 3,
+    "decoding.threshold": 0.4,
+}
+_ROBUST = {
+    **_UNTUNED_PRODUCT,
+    "features.groups": [f"+{name}" for name in _ROBUST_GROUPS],
+    "caseless.fallback": True,
+}
 
 RECIPES = {
     "crf": Recipe("A linear-chain CRF on words, shapes, affixes and context."),
@@ -107,17 +122,14 @@ RECIPES = {
         {"joint.product": "corrected"}, _JOINT_GRID
     ),
     "robust": Recipe("joint with word vectors and the evidence of the whole document.").adjusted(
-        {
-            "features.groups": [f"+{name}" for name in _ROBUST_GROUPS],
-            "crf.c2": 1.5,
-            "crf.tolerance": 1e-3,
-            "joint.product": "corrected",
-            "nerlda.topics": 1,
-            "joint.gamma": 0.85,
-            "decoding.agreement": 3,
-            "decoding.threshold": 0.4,
-        }
+        _ROBUST
     ),
+    "contextual": Recipe("joint on the states of a frozen, pretrained encoder.").adjusted(
+        {**_UNTUNED_PRODUCT, "features.groups": ["+encoder", "+document-case"]}
+    ),
+    "distilled": Recipe(
+        "robust, taught also by a teacher's labels on external text.", family=DistilledSystem
+    ).adjusted(_ROBUST),
 }
 SECOND_PAPER = {
     "in-domain": _neural("A BiLSTM-CRF for each domain.", schedule="per-domain"),

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, TypeVar
 
 import msgspec
 
 from ..data.table import TokenTable
 from ..errors import BlindnerError, warn
+from ..execution.backend import substituted
 from ..execution.keys import digest
 from ..execution.tasks import Given, LocalFiles, Task
 from ..features.columns import Columns
@@ -30,6 +32,7 @@ _READ_BY = {
     "features.cluster_file": ("cluster file", "clusters"),
     "features.pos_tagger": ("part-of-speech tagger", "predicted-pos"),
 }
+Value = TypeVar("Value")
 
 
 @dataclass(eq=False)
@@ -48,12 +51,15 @@ class Resources:
     named_files: Sequence[tuple[str, str]] = ()
     #: The user's functions and classes that some system has asked for.
     used_code: set[UserCode] = field(default_factory=set)
+    #: Every recipe by name, for a system that builds on another.
+    recipes: Mapping[str, Any] = field(default_factory=dict)
     #: The content digest of each file that some system has asked for.
     digests: dict[str, str] = field(default_factory=dict)
     _vector_sources: dict[str, Task[VectorSource]] = field(default_factory=dict)
     _warned_of_vectors: bool = False
     _checked: set[ExternalText] = field(default_factory=set)
     _plugin_columns: dict[tuple[str, str], Task[Columns]] = field(default_factory=dict)
+    _values: dict[str, Any] = field(default_factory=dict)
 
     def fingerprint(self, path: str | Path) -> str:
         if str(path) not in self.digests:
@@ -146,10 +152,20 @@ class Resources:
                 f'`settings={{"features.groups": "+{idle[0]}"}}`.'
             )
 
-    def plugin_columns(self, name: str, table: Given[TokenTable]) -> Task[Columns]:
+    def plugin_columns(self, name: str, table: Task[TokenTable]) -> Task[Columns]:
         """Keyed by what the plug-in says, so that a change to anything it reads is noticed."""
         if (name, table.key) not in self._plugin_columns:
-            columns = self.plugins[name].annotate(table.value)
+            columns = self.plugins[name].annotate(self._value_of(table))
             said = msgspec.to_builtins(dict(columns), enc_hook=lambda array: array.tobytes())
             self._plugin_columns[name, table.key] = Given(columns, digest(repr(said)))
         return self._plugin_columns[name, table.key]
+
+    def _value_of(self, task: Task[Value]) -> Value:
+        """Plug-ins run before any task does, so a text that tasks make is made here for them."""
+        if isinstance(task, Given):
+            self._values[task.key] = task.value
+        elif task.key not in self._values:
+            arguments = substituted(list(task.arguments), Task, self._value_of)
+            self._values[task.key] = task.function(*arguments)
+        value: Value = self._values[task.key]
+        return value

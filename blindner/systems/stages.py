@@ -52,9 +52,11 @@ def fit_crf(
     gold: Gold,
     groups: Sequence[Group],
     settings: CrfSettings,
+    sentence_weights: Doubles | None,
     threads: int,
 ) -> Crf:
-    return Crf.fit(AnnotatedText.join(tables, columns), *gold, groups, settings, threads)
+    text = AnnotatedText.join(tables, columns)
+    return Crf.fit(text, *gold, groups, settings, threads, sentence_weights)
 
 
 def crf_chain(

@@ -1,0 +1,74 @@
+import subprocess
+import sys
+
+import pytest
+
+import blindner
+from blindner import BlindnerError, Corpus, Document, Sentence
+from blindner.catalog import sample_text
+from tests.encoders.tiny import encoder_settings
+from tests.resources import TINY, small_corpus, vector_file
+
+#: The teacher knows a name by what follows it. The student sees no context, and no topics.
+CONFIG = """
+[systems.reader]
+settings.features.groups = ["context"]
+[systems.student]
+base = "distilled"
+settings.distil.teacher = "reader"
+settings.features.groups = ["words"]
+settings.crf.c2 = 0.01
+settings.joint.product = "none"
+"""
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("BLINDNER_CACHE", str(tmp_path / "cache"))
+
+
+def names_found(tmp_path, **settings):
+    def story(name):
+        sentences = Sentence([name, "spoke", "."], [(0, 1, "PER")]), Sentence(["It", "fell", "."])
+        return Document(sentences * 3, domain="stories")
+
+    (tmp_path / "experiment.toml").write_text(CONFIG)
+    (tmp_path / "text.txt").write_text("Zed spoke. Rain fell. Zed spoke. Rain fell.\n" * 4)
+    model = blindner.train(
+        Corpus([story(name) for name in ("Ann", "Bob", "Cy")]),
+        "student",
+        config=tmp_path / "experiment.toml",
+        external=tmp_path / "text.txt",
+        settings=settings,
+        jobs=1,
+    )
+    return [entity.text for entity in model.tag("Rain came. Zed came. Ann came.")]
+
+
+def test_the_student_learns_a_name_that_only_the_teacher_found(tmp_path):
+    assert names_found(tmp_path) == ["Zed", "Ann"]
+    for setting in ({"distil.weight": 0}, {"distil.tokens": 1}):
+        untaught = names_found(tmp_path, **setting)
+        assert ("Zed" in untaught) == ("Rain" in untaught)
+
+
+def test_its_model_tags_without_torch_or_the_encoder(tmp_path):
+    given = {"vectors": vector_file(), "external": sample_text(), "jobs": 1}
+    settings = TINY | encoder_settings()
+    blindner.train(small_corpus(), "distilled", settings=settings, **given).save(tmp_path / "model")
+    program = (
+        "import sys; sys.modules.update(torch=None, transformers=None, huggingface_hub=None);"
+        "import blindner; print(blindner.load(sys.argv[1]).tag('We met in Lisbon.')[0].text)"
+    )
+    command = [sys.executable, "-c", program, tmp_path / "model"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "Lisbon\n"
+
+
+@pytest.mark.parametrize(
+    ("teacher", "message"),
+    [("jiont", "Did you mean 'joint'"), ("distilled", "is a student itself")],
+)
+def test_a_teacher_that_cannot_teach_is_refused(teacher, message):
+    given = {"vectors": vector_file(), "external": sample_text(), "jobs": 1}
+    with pytest.raises(BlindnerError, match=message):
+        blindner.train(small_corpus(), "distilled", settings={"distil.teacher": teacher}, **given)

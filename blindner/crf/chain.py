@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Doubles, Ints, Longs, starts_of
+from ..arrays import Bools, Doubles, Ints, Longs, require, starts_of
 from ..jit import lean_kernel
 
 # A sum of products loses nothing to underflow while it is above the first, and no transition is
@@ -48,9 +48,9 @@ class Chain:
         return Chain(unary, weight * self.transitions, self.sentence_starts)
 
     def constrained(self, allowed: Constraints) -> Chain:
-        unary = self.unary.copy()
-        unary[self.sentence_starts[:-1]] += np.where(allowed.first, 0, -np.inf)
-        transitions = np.where(allowed.follows, self.transitions, -np.inf)
+        unary, transitions = self.unary.copy(), self.transitions.copy()
+        require(allowed.follows.shape == transitions.shape == unary.shape[1:] * 2, "labels")
+        _forbid(*allowed, self.sentence_starts, unary, transitions)
         return Chain(unary, transitions, self.sentence_starts)
 
     def best_path(self) -> Ints:
@@ -82,6 +82,19 @@ def log_messages(
     scratch = np.empty((3, 2, labels, labels)), np.empty((2, labels))
     _pass_messages(unary, transitions, starts, *messages, *scratch)
     return messages
+
+
+@lean_kernel
+def _forbid(
+    first: Bools, follows: Bools, starts: Longs, unary: Doubles, transitions: Doubles
+) -> None:
+    for label in range(len(first)):
+        for before in range(len(first)):
+            if not follows[before, label]:
+                transitions[before, label] = -np.inf
+        if not first[label]:
+            for sentence in range(len(starts) - 1):
+                unary[starts[sentence], label] = -np.inf
 
 
 @lean_kernel

@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 
 from ..arrays import Ints, Longs, starts_of
 from .document import FEATURE_COLUMNS, Document
+from .memo import Memo
 
 Value = TypeVar("Value", bound=Hashable)
 _DOCUMENTS_AT_ONCE = 2000
 
 #: The bits of a token's case. A name opens with a capital, or in a script that has none.
-OPENS_UPPER, IS_LOWER, HAS_CASE, MAY_BE_NAME = 1, 2, 4, 8
+OPENS_UPPER, IS_LOWER, MAY_BE_NAME, HAS_CAPITAL, HAS_SMALL = 1, 2, 4, 8, 16
+HAS_CASE = HAS_CAPITAL | HAS_SMALL
 
 
 def intern(values: Iterable[Value | None]) -> tuple[list[Value], Ints]:
@@ -78,7 +80,9 @@ class TokenTable:
 
     @cached_property
     def cases(self) -> NDArray[np.uint8]:
-        return np.fromiter(map(_case_bits, self.words), np.uint8).take(self.word_ids)
+        return np.frombuffer(bytes(map(_CASE_BITS.__getitem__, self.words)), np.uint8).take(
+            self.word_ids
+        )
 
     @cached_property
     def lowered(self) -> list[str]:
@@ -113,15 +117,17 @@ class TokenTable:
 
 
 def _case_bits(word: str) -> int:
-    if word.isascii() and word.islower():
-        return IS_LOWER + HAS_CASE
     first = word[:1]
     return (
         OPENS_UPPER * first.isupper()
         + IS_LOWER * word.islower()
-        + HAS_CASE * (word.lower() != word.upper())
         + MAY_BE_NAME * (first.isalpha() and not first.islower())
+        + HAS_CAPITAL * (word != word.lower())
+        + HAS_SMALL * (word != word.upper())
     )
+
+
+_CASE_BITS = Memo(_case_bits, 20_000)
 
 
 def join_vocabularies(vocabularies: Sequence[list[str]]) -> tuple[list[str], list[Ints]]:

@@ -15,6 +15,7 @@ import regex
 
 from ..errors import unknown_name
 from .document import Sentence
+from .memo import Memo
 from .sentences import ABBREVIATIONS, TITLES, Range, sentence_starts
 
 TOKENIZERS = ("words", "words-keep-hyphens", "whitespace")
@@ -24,7 +25,6 @@ _CHUNK = re.compile(r"([^\s\x00-\x1f\x7f\u200b\ufeff]+)")
 _PLAIN = re.compile(r"(?!(?i:cannot|gonna|wanna|gotta))[A-Za-z]+")
 _NEGATED = re.compile(r"(?i)\wn['’]t")
 _MOST_CACHED_CHUNKS = 200_000
-_LONGEST_CACHED_CHUNK = 60
 
 # Scripts written without spaces are cut into characters, so that any span can be marked.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -72,24 +72,17 @@ def _cut(chunk: str, keep_hyphens: bool) -> Iterator[str]:
         yield from (token[:-3], token[-3:]) if _NEGATED.fullmatch(token[-4:]) else (token,)
 
 
-class _Widths(dict[str, tuple[int, ...]]):
-    """A gap's width, or a chunk's token widths with a gap of 0 between each two. A cache."""
-
-    def __init__(self, keep_hyphens: bool) -> None:
-        self.keep_hyphens = keep_hyphens
-
-    def __missing__(self, part: str) -> tuple[int, ...]:
-        widths: tuple[int, ...] = (len(part),)
-        if has_tokens(part):
-            widths = tuple([w for t in _cut(part, self.keep_hyphens) for w in (0, len(t))][1:])
-        if len(self) >= _MOST_CACHED_CHUNKS:
-            self.clear()
-        if len(part) <= _LONGEST_CACHED_CHUNK:
-            self[part] = widths
-        return widths
+def _widths(part: str, keep_hyphens: bool) -> tuple[int, ...]:
+    """A gap's width, or a chunk's token widths with a gap of 0 between each two."""
+    if not has_tokens(part):
+        return (len(part),)
+    return tuple([width for token in _cut(part, keep_hyphens) for width in (0, len(token))][1:])
 
 
-_WIDTHS = {keep_hyphens: _Widths(keep_hyphens) for keep_hyphens in (False, True)}
+_WIDTHS = {
+    keep_hyphens: Memo(partial(_widths, keep_hyphens=keep_hyphens), _MOST_CACHED_CHUNKS)
+    for keep_hyphens in (False, True)
+}
 
 
 def _words(text: str, keep_hyphens: bool) -> list[Range]:

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Callable
 from itertools import groupby
 
+from ..data.memo import Memo
+
 AFFIX_LENGTHS = range(1, 7)
 _SHAPES = {"Lu": "X", "Lt": "X", "Ll": "x", "Lm": "x", "Lo": "a", "Nd": "d", "Nl": "d", "No": "d"}
 
@@ -23,7 +25,10 @@ _CHARACTER_SHAPES = _CharacterShapes()
 
 def shape(word: str) -> str:
     """The kinds of the first two and the last two characters, and the set of those between."""
-    kinds = word.translate(_CHARACTER_SHAPES)
+    return _SHAPE_OF_KINDS[word.translate(_CHARACTER_SHAPES)]
+
+
+def _abridged(kinds: str) -> str:
     if len(kinds) <= 4:
         return kinds
     return kinds[:2] + "".join(sorted(set(kinds[2:-2]))) + kinds[-2:]
@@ -31,7 +36,14 @@ def shape(word: str) -> str:
 
 def brief_shape(word: str) -> str:
     """The kinds of characters, with runs collapsed: McDonald is XxXx."""
-    return "".join([kind for kind, _ in groupby(word.translate(_CHARACTER_SHAPES))])
+    return _BRIEF_SHAPE_OF_KINDS[word.translate(_CHARACTER_SHAPES)]
+
+
+def _collapsed(kinds: str) -> str:
+    return "".join(kind for kind, _ in groupby(kinds))
+
+
+_SHAPE_OF_KINDS, _BRIEF_SHAPE_OF_KINDS = Memo(_abridged, 5000), Memo(_collapsed, 5000)
 
 
 def case(word: str) -> str:

@@ -32,6 +32,14 @@ VECTOR_ATTRIBUTES = (*DENSE_VECTORS, *_RANKED, *VECTOR_CLUSTERS)
 _LENGTH = np.float32(2)
 _CLUSTERED_ROWS = 100_000
 
+# The values of the ranked attributes.
+_POWERS = [f"2^{power}" for power in range(64)]
+_PIECES = [f"{count} pieces" for count in range(6)]
+_PIECES_AGAINST = [
+    [f"{lower} pieces against {capital}" for capital in range(4)] for lower in range(4)
+]
+_DOUBLINGS = {doublings: f"{doublings:+}" for doublings in range(-5, 5)}
+
 
 @dataclass(frozen=True)
 class FromVectors(WordAnnotator, kind="vectors"):
@@ -103,17 +111,19 @@ class FromVectors(WordAnnotator, kind="vectors"):
     def _commonness(self, pieces: Sequence[int]) -> str:
         """A table lists common words first, and a tokenizer cuts rare ones into more pieces."""
         rank = self.vectors.rank(pieces)
-        return f"{min(len(pieces), 5)} pieces" if rank is None else f"2^{(rank + 32).bit_length()}"
+        return _PIECES[min(len(pieces), 5)] if rank is None else _POWERS[(rank + 32).bit_length()]
 
     def _likelier_case(self, word: str, pieces_of: dict[str, list[int]]) -> str | None:
         """How much commoner the capitalised form is than the lower-case one, in doublings."""
-        if word.lower() == word.upper():
+        if (lowered := word.lower()) == word.upper():
             return None
-        lower, capital = pieces_of[word.lower()], pieces_of[word.capitalize()]
+        lower, capital = pieces_of[lowered], pieces_of[word.capitalize()]
         lower_rank, capital_rank = self.vectors.rank(lower), self.vectors.rank(capital)
         if lower_rank is None or capital_rank is None:
-            return f"{min(len(lower), 3)} pieces against {min(len(capital), 3)}"
-        return f"{max(-5, min(4, round(math.log2((lower_rank + 10) / (capital_rank + 10))))):+}"
+            return _PIECES_AGAINST[min(len(lower), 3)][min(len(capital), 3)]
+        return _DOUBLINGS[
+            max(-5, min(4, round(math.log2((lower_rank + 10) / (capital_rank + 10)))))
+        ]
 
     def in_context(self, table: TokenTable, kept: Floats) -> Columns:
         columns = {}

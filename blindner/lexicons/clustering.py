@@ -7,7 +7,6 @@ No BLAS can then make a word's cluster depend on the other words in its batch.
 from __future__ import annotations
 
 import numpy as np
-import scipy.sparse
 
 from ..arrays import Floats, Ints
 
@@ -36,6 +35,8 @@ def nearest(points: Floats, centres: Floats) -> Ints:
 
 def fit_centres(points: Floats, count: int) -> Floats:
     """At most `count` centres. The clusters belong to the table, so their seed is fixed."""
+    import scipy.sparse
+
     first = np.random.default_rng(0).choice(len(points), min(count, len(points)), replace=False)
     centres = points[first]
     for _ in range(_ROUNDS):

@@ -7,7 +7,7 @@ import io
 import os
 import stat
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -94,12 +94,6 @@ def names_a_folder(path: str | os.PathLike[str]) -> bool:
     with writing_to(target):
         is_folder = target.is_dir() or os.fspath(path).endswith(("/", os.sep))
         return is_folder or not (target.suffix or target.exists())
-
-
-def check_writable(path: Path, inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
-    for read in inputs:
-        will_read(read)
-    check_output(path)
 
 
 def content_digest(path: str | os.PathLike[str]) -> str:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from blindner.protection import will_read, will_write
-from blindner.report.formats import FORMATS, report_format
+from blindner.protection import will_write
+from blindner.report.formats import FORMATS
 from blindner.report.layout import printable
 
 from .wording import with_flags
@@ -66,12 +66,6 @@ def output_options(command: Command) -> Command:
         "--format", type=click.Choice(FORMATS), help="By default, text or what FILE's ending says."
     )
     return format(output(command))
-
-
-def check_output(format: str | None, output: Path | None, inputs: Iterable[Path]) -> str:
-    for path in inputs:
-        will_read(path)
-    return report_format(format, output)
 
 
 def write_report(report: Report, format: str, output: Path | None) -> None:

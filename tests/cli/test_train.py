@@ -46,3 +46,17 @@ def test_a_mistake_gives_one_message_and_no_file(cli, folder, flags, message):
     assert [(file.name, file.read_bytes()) for file in folder.iterdir()] == [
         ("a.conll", CLEAN.encode())
     ]
+
+
+def test_the_experiment_files_system_is_trained_unless_one_is_named(cli, folder):
+    write(folder, {"plan.toml": '[systems.plain]\nbase = "crf"\n'})
+    for name, flags in {"plain": "", "crf": "--system crf"}.items():
+        result = cli(*f"train a.conll --config plan.toml -o {name} --jobs 1 {flags}".split())
+        assert result.exit_code == 0, result.stderr
+        assert blindner.load(name).system == name
+
+
+def test_several_corpora_are_learnt_together(cli, folder):
+    write(folder, {"b.conll": "Mars\tB-PLANET\nrose\tO\n"})
+    result = cli("train", "a.conll", "b.conll", "-o", "m", "--jobs", 1)
+    assert "which tags LOC, ORG, PER, PLANET." in result.stderr

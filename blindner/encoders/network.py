@@ -114,7 +114,28 @@ def _load(
         output_loading_info=True,
     )
     missing = sorted(name for name in report["missing_keys"] if not name.startswith("pooler."))
+    if (device, precision) == (CPU, "float32") and torch.backends.mkl.is_available():
+        for name, module in list(model.named_modules()):
+            if type(module) is torch.nn.Linear:
+                model.set_submodule(name, _PackedLinear(module))
     return model.to(device).eval(), missing
+
+
+class _PackedLinear(torch.nn.Module):
+    """A linear layer on x86 whose weights are put in oneDNN's order once.
+
+    Torch's own reorders them at every call, which takes a third of a short window's time.
+    """
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), _WINDOW)
+        self.bias = linear.bias
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        product = torch.ops.mkldnn._linear_pointwise
+        outputs: torch.Tensor = product(inputs, self._weight, self.bias, "none", [], "")
+        return outputs
 
 
 @contextmanager

@@ -57,7 +57,7 @@ class FrozenEncoder:
         from .network import depth_of
 
         depth = depth_of(pretrained)
-        layers = settings.layers or tuple(round(depth * sixths / 6) for sixths in range(2, 7))
+        layers = settings.layers or tuple(round(depth * sixths / 6) for sixths in (2, 3, 4))
         if max(layers) > depth:
             raise BlindnerError(
                 f"encoder.layers asks for layer {max(layers)}, and {settings.name} has {depth}."

@@ -63,7 +63,7 @@ class EncoderSettings(Section, frozen=True):
     )
     layers: Annotated[
         tuple[Annotated[int, Meta(ge=0)], ...],
-        _help("The layers to average. With none, five from a third of the way up to the top."),
+        _help("The layers to average. With none, those at 1/3, 1/2 and 2/3 of its depth."),
     ] = ()
     dimensions: Annotated[_Size, _help("The most principal components of the states to keep.")] = (
         384

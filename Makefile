@@ -28,5 +28,5 @@ $(VENV)/installed: setup.cfg
 
 $(VENV)/installed-dev: setup.cfg
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --no-compile $(TORCH) --editable '.[dev,neural,cluster]'
+	$(BIN)/pip install --quiet --no-compile $(TORCH) --editable '.[dev,neural,encoder,cluster]'
 	touch $@ $(VENV)/installed

@@ -42,7 +42,10 @@ plugin_option = click.option(
 )
 
 device_option = click.option(
-    "--device", default="cpu", metavar="NAME", help="Where networks run: cpu (the default) or cuda."
+    "--device",
+    default="auto",
+    metavar="NAME",
+    help="Where networks run: cpu or cuda. By default only a frozen encoder takes a GPU.",
 )
 
 _SHARED = (

@@ -59,6 +59,9 @@ _FORMATS = ("jsonl", "conll", "csv", "doccano", "label-studio", "spacy")
     help="Give only the N sentences that are most worth labelling.",
 )
 @click.option("--domain", metavar="NAME", help="The text's domain, for a model that can use it.")
+@click.option(
+    "--encoder", metavar="hf:FOLDER", help="Where the model's encoder is, if it has moved."
+)
 @device_option
 @plugin_option
 @read_options_without("repair", "keep_types", "drop_types", "rename_types", "type_preset")
@@ -71,6 +74,7 @@ def command(
     text_column: str | None,
     id_column: str | None,
     least_confident: int | None,
+    encoder: str | None,
     device: str,
     plugins: tuple[str, ...],
     options: ReadOptions,
@@ -90,7 +94,7 @@ def command(
     write = writer_for(output, output_format, at_once=per_line and output is None)
     will_read(model_path)
     will_read(source)
-    model, notes = blindner.load(model_path, plugins, device=device), Notes()
+    model, notes = blindner.load(model_path, plugins, device=device, encoder=encoder), Notes()
     if decoding["names"] is not None:
         decoding["names"] = blindner.Names(decoding["names"])
     if click.get_current_context().params["read_tokenizer"] is None:

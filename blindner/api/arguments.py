@@ -38,7 +38,8 @@ class Shared(TypedDict, total=False):
     grid: values to choose among on source data, as in {"crf.c2": [0.1, 1.0]}.
     options: how to read the corpus, where detection is not enough.
     seed: one seed gives one result, whatever `jobs` is.
-    device: where networks run: cpu (the default), cuda or cuda:NUMBER.
+    device: where networks run: cpu, cuda or cuda:NUMBER. The default, auto, gives a frozen
+        encoder a GPU where there is one, and every other network the CPU.
     jobs: the cores to use; by default all.
     scheduler: the address of a dask.distributed scheduler, whose workers do the work.
     progress: called with the name of a piece of work, its finished steps and all its steps.

@@ -14,7 +14,7 @@ from ..experiment.protocols.lodo import blind_fold
 from ..features.loading import PluginSource, load
 from ..features.userclass import Learner, UserClass
 from ..io.options import ReadOptions
-from ..neural.runtime import CPU, check_device
+from ..neural.runtime import AUTO, check_device
 from ..systems.parameters import Parameters
 from ..systems.parts import documents_of
 
@@ -28,7 +28,7 @@ def check_blindness(
     settings: Mapping[str, object] | None = None,
     options: ReadOptions | None = None,
     seed: int = 0,
-    device: str = CPU,
+    device: str = AUTO,
 ) -> BlindnessCheck:
     """Try a tagger or a fitted feature for leaks, with six fits. The result is true if it passed.
 

@@ -14,7 +14,7 @@ from ..execution.keys import digest
 from ..files import content_digest
 from ..io.options import ReadOptions
 from ..lexicons.sources import NO_VECTORS, vector_names
-from ..neural.runtime import CPU
+from ..neural.runtime import AUTO
 from ..runs.results import Signature
 from ..settings.access import as_text
 from ..systems.parts import Part
@@ -33,7 +33,7 @@ def signature(
     plugin_files = [os.fspath(source) for source in request.plugins if not callable(source)]
     given = [*arguments.items(), ("seed", request.seed), ("external", request.external)]
     given += [*(("vectors", name) for name in vectors), ("config", request.config)]
-    given += [("device", None if request.device == CPU else request.device)]
+    given += [("device", None if request.device == AUTO else request.device)]
     given += [("plugin", path) for path in plugin_files]
     for flag, values in (("set", request.settings), ("grid", request.grid)):
         given += [(flag, f"{name}={as_text(value)}") for name, value in values.items()]

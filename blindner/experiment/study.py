@@ -19,7 +19,7 @@ from ..features.loading import PluginSource, UserTagger, load
 from ..features.plugins import Plugin
 from ..io.options import ReadOptions
 from ..lexicons.sources import Vectors, spacy_folder, vector_names
-from ..neural.runtime import CPU
+from ..neural.runtime import AUTO
 from ..protection import will_read
 from ..settings.access import parsed, value_of
 from ..settings.sections import PATH_SETTINGS
@@ -44,7 +44,7 @@ class Request:
     grid: Mapping[str, Sequence[object]] = field(default_factory=dict)
     options: ReadOptions = field(default_factory=ReadOptions)
     seed: int = 0
-    device: str = CPU
+    device: str = AUTO
 
 
 class Study:

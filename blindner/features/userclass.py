@@ -17,6 +17,7 @@ import numpy as np
 
 from ..data.document import Document
 from ..errors import BlindnerError, InputError, warn
+from ..neural.runtime import for_training
 from .digests import class_key
 from .usercode import ALONE, FAILURES, UserCode, pickled, said
 
@@ -77,7 +78,7 @@ class Learner:
         return instance
 
     def _offered_to(self, function: Any) -> dict[str, object]:
-        offers = zip(OFFERED, (self.seed, self.seed, self.device), strict=True)
+        offers = zip(OFFERED, (self.seed, self.seed, for_training(self.device)), strict=True)
         taken = inspect.signature(function).parameters
         return {name: value for name, value in offers if name in taken}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ..encoders.pretrained import Pretrained
 from ..lexicons.vectors import WordVectors
 from ..settings.access import as_text
 from ..systems.base import Insight, NetworkSummary, TopicSummary
@@ -12,10 +13,14 @@ from .layout import printable, text_table
 
 
 def model_text(
-    card: Card, plugins: Sequence[str], insight: Insight, vectors: Sequence[WordVectors]
+    card: Card,
+    plugins: Sequence[str],
+    insight: Insight,
+    vectors: Sequence[WordVectors],
+    encoders: Sequence[Pretrained],
 ) -> str:
     sections = [
-        "\n".join(map(printable, _summary(card, plugins, vectors))),
+        "\n".join(map(printable, _summary(card, plugins, vectors, encoders))),
         text_table(
             ["Setting", "Value"],
             [
@@ -45,11 +50,18 @@ def _network_row(network: NetworkSummary) -> list[str]:
     return [network.name or "all domains", *sizes, str(network.best_epoch), scores]
 
 
-def _summary(card: Card, plugins: Sequence[str], vectors: Sequence[WordVectors]) -> Iterator[str]:
+def _summary(
+    card: Card,
+    plugins: Sequence[str],
+    vectors: Sequence[WordVectors],
+    encoders: Sequence[Pretrained],
+) -> Iterator[str]:
     yield f"{card.system}, trained by blindner {card.blindner} with seed {card.seed}"
     sizes = ", ".join(f"{name} {count:,}" for name, count in card.documents_by_domain.items())
     yield f"Documents of {card.corpus}: {sizes}"
     yield f"Pretrained vectors: {'; '.join(dict.fromkeys(map(_described, vectors))) or 'none'}"
+    for encoder in dict.fromkeys(encoders):
+        yield f"Needs the encoder {encoder}"
     if plugins:
         yield f"Needs the plug-ins: {', '.join(plugins)}"
     if card.caveat:

@@ -11,6 +11,7 @@ from ..data.table import TokenTable
 from ..encoders.pretrained import Pretrained
 from ..encoders.states import FrozenEncoder
 from ..errors import BlindnerError
+from ..execution.keys import digest, exact_text
 from ..execution.tasks import Given, Task, report_progress
 from ..neural.runtime import AUTO
 from ..settings.sections import EncoderSettings
@@ -30,7 +31,8 @@ def frozen_encoder(settings: EncoderSettings, resources: Resources) -> FrozenEnc
 def encoded(encoder: FrozenEncoder, table: Task[TokenTable]) -> Task[TokenTable]:
     """The same table, once its states are in the cache. All folds and systems share this task."""
     size = len(table.value) if isinstance(table, Given) else TOKENS_AT_ONCE
-    return Task(_encode, encoder, table, label="encoding", size=size)
+    given = Given(encoder, digest(exact_text(encoder)))
+    return Task(_encode, given, table, label="encoding", size=size)
 
 
 def _encode(encoder: FrozenEncoder, table: TokenTable) -> TokenTable:

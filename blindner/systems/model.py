@@ -14,17 +14,19 @@ from ..data.document import Document
 from ..data.entities import Entity, entities_of
 from ..data.table import TokenTable
 from ..data.tokenize import tokenizer
+from ..encoders.pretrained import Pretrained
 from ..errors import BlindnerError, InputError, unknown_name, warn
 from ..features.loading import PluginSources, load_plugins
 from ..features.plugins import Plugin
 from ..lexicons.vectors import WordVectors
-from ..neural.runtime import CPU, check_device
+from ..neural.runtime import AUTO, check_device
 from . import recipes  # noqa: F401  (importing the systems registers every kind of component)
 from .archive import Blaming, File, name_of, parts_of, read_archive, write_archive
 from .base import Insight, Tagger
 from .batching import Documents, as_documents, batches
 from .choosing import check_threshold, chosen, scored
 from .doubts import LEAST_NEAR_MISS, Doubt, doubts, greatest
+from .encoding import with_encoder
 from .names import Names, NamesSource, holding
 from .parts import Prediction
 
@@ -261,13 +263,16 @@ class Model:
 
 def _unpickled(file: bytes, plugins: bytes) -> Model:
     contents = read_archive(io.BytesIO(file), _Contents)
-    return Model(contents.card, contents.tagger.on(CPU), pickle.loads(plugins))
+    return Model(contents.card, with_encoder(contents.tagger.on(AUTO)), pickle.loads(plugins))
 
 
-def load(path: File, plugins: PluginSources = (), *, device: str = CPU) -> Model:
+def load(
+    path: File, plugins: PluginSources = (), *, device: str = AUTO, encoder: str | None = None
+) -> Model:
     """Open a saved model. No code in it is run: any plug-in that it needs must be passed here.
 
-    `path` may be an open binary file. A neural model tags on `device`: cpu, cuda or cuda:NUMBER.
+    `path` may be an open binary file. Networks tag on `device`: auto, cpu, cuda or cuda:NUMBER.
+    `encoder` says where the model's frozen encoder is now, if it has moved since training.
     """
     check_device(device)
     contents, given, path = read_archive(path, _Contents), load_plugins(plugins), name_of(path)
@@ -278,14 +283,16 @@ def load(path: File, plugins: PluginSources = (), *, device: str = CPU) -> Model
     for name, digest in needed.items():
         if not given[name].matches(digest):
             warn(f"The plug-in {name} has been edited, or holds other values, since training.")
-    return Model(contents.card, contents.tagger.on(device), given, path)
+    tagger = with_encoder(contents.tagger.on(device), device, encoder)
+    return Model(contents.card, tagger, given, path)
 
 
 def inspect_model(
     path: str | os.PathLike[str], count: int
-) -> tuple[Card, list[str], Insight, list[WordVectors]]:
-    """How a saved model was made, the plug-ins that it needs, what it has learnt, its vectors."""
+) -> tuple[Card, list[str], Insight, list[WordVectors], list[Pretrained]]:
+    """How a saved model was made, its plug-ins, what it has learnt, its vectors and encoders."""
     contents = read_archive(path, _Contents)
-    tagger, vectors = contents.tagger, list(parts_of(contents.tagger, WordVectors))
+    tagger, plugins = contents.tagger, list(contents.tagger.plugin_digests)
+    vectors, encoders = list(parts_of(tagger, WordVectors)), list(parts_of(tagger, Pretrained))
     with Blaming(path):
-        return contents.card, list(tagger.plugin_digests), tagger.insight(count), vectors
+        return contents.card, plugins, tagger.insight(count), vectors, encoders

@@ -21,7 +21,7 @@ from ..features.usercode import UserCode
 from ..files import content_digest
 from ..io.text.unlabelled import ExternalText
 from ..lexicons.sources import DEFAULT_VECTORS, NO_VECTORS, VectorSource, locate_vectors
-from ..neural.runtime import CPU
+from ..neural.runtime import AUTO
 from ..settings.sections import Settings
 from .target_text import with_target
 
@@ -44,7 +44,7 @@ class Resources:
     vectors: Sequence[str] | None = None
     groups: Mapping[str, Group] = field(default_factory=dict)
     plugins: dict[str, Plugin] = field(default_factory=dict)
-    device: str = CPU
+    device: str = AUTO
     #: Where a run allows it, the text of the fold's target.
     target_text: Sequence[Given[TokenTable]] = ()
     #: Each setting that names a file, or "external", with the file.

@@ -8,6 +8,7 @@ import blindner
 from blindner import Corpus, Document, Sentence, Span
 from blindner.catalog import sample_text
 from blindner.systems.recipes import RECIPES
+from tests.encoders.tiny import encoder_settings
 from tests.resources import NEURAL, TINY, every_group, hub_model, small_corpus, vector_file
 from tests.watching import leaking_lodo
 
@@ -16,6 +17,9 @@ TARGET = "news"
 NEED_THE_LABEL = ("in-domain", "pool-domainfeat")
 VARIANTS = {
     **{name: lambda name=name: (name, {}) for name in RECIPES if name not in NEED_THE_LABEL},
+    "contextual": lambda: ("contextual", encoder_settings()),
+    "distilled": lambda: ("distilled", encoder_settings()),
+    "self-trained": lambda: ("distilled", {"distil.teacher": "joint", "distil.tokens": 1500}),
     "gensim": lambda: ("crf-lda", {"lda.engine": "gensim", "lda.topics": 3}),
     "crfsuite": lambda: ("joint", {"crf.trainer": "crfsuite", "nerlda.topics": 3}),
     "gibbs": lambda: ("joint", {"joint.decoder": "gibbs", "joint.product": "printed"}),

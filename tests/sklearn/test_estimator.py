@@ -168,7 +168,7 @@ def test_verbose_prints_each_iteration_and_a_trainer_class_can_watch(capsys):
 
     class Watcher(pycrfsuite.Trainer):
         def on_iteration(self, log, info):
-            print("seen", info["num"])
+            print("seen", info["num"])  # noqa: T201
 
     CRF(max_iterations=3, verbose=True, trainer_cls=Watcher).fit(X, Y)
     assert "seen 3" in capsys.readouterr().out

@@ -54,3 +54,13 @@ def test_a_saved_model_takes_only_its_own_encoder(tmp_path):
     with pytest.raises(BlindnerError, match=r"was fitted on the encoder hf:.*sha256"):
         blindner.load(path)
     assert entities(blindner.load(path, encoder=tiny_encoder()), documents) == expected
+
+
+def test_inspect_and_a_run_name_the_encoder(cli, tmp_path):
+    trained().save(tmp_path / "model")
+    assert (
+        f"Needs the encoder {tiny_encoder()} (sha256" in cli("inspect", tmp_path / "model").stdout
+    )
+    given = {"targets": "news", "encoder": tiny_encoder(), "settings": TINY, "jobs": 1}
+    blindner.lodo(small_corpus(), "contextual", out=tmp_path / "run", **given)
+    assert f"reading {tiny_encoder()}" in blindner.load_report(tmp_path / "run").methods()

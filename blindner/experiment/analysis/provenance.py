@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ...catalog import sample_text
+from ...encoders.pretrained import PREFIX
+from ...encoders.states import FrozenEncoder
 from ...execution.keys import source_digest
 from ...execution.tasks import Given, LocalFiles, Task, upstream
 from ...features.userclass import UserClass
@@ -63,6 +65,9 @@ class Provenance:
         for task in given.values():
             if isinstance(task, LocalFiles):
                 fit.files.update(self._files(task))
+            elif isinstance(task.value, FrozenEncoder):
+                pretrained = task.value.pretrained
+                fit.files[PREFIX + pretrained.name] = pretrained.sha256
             elif isinstance(task.value, UserClass):
                 fit.files[f"plug-in {task.value.name}"] = task.value.file_key or ""
             elif isinstance(task.value, Mapping):

@@ -157,5 +157,5 @@ def test_train_takes_the_experiment_files_system(tmp_path):
     (config := tmp_path / "one.toml").write_text("[systems.mine]\nsettings.crf.c2 = 7\n")
     assert blindner.train(small_corpus(), config=config, jobs=1).settings["crf.c2"] == 7
     config.write_text("[systems.a]\n[systems.b]\n")
-    with pytest.raises(BlindnerError, match="defines a, b. Choose one"):
+    with pytest.raises(BlindnerError, match=r"defines a, b\. Choose one"):
         blindner.train(small_corpus(), config=config)

@@ -170,9 +170,9 @@ def largest(builder: Any, lanes: Any) -> Any:
 
 
 @_operation(types.intp, _lanes, types.intp)
-def whole_lane(builder: Any, lanes: Any, index: Any) -> Any:
-    """One lane, as an integer."""
-    value = builder.extract_element(builder.fptosi(lanes, _INTS), index)
+def tally_in(builder: Any, tallies: Any, lane: Any) -> Any:
+    """One lane of what `tally_at_most` has counted."""
+    value = builder.extract_element(builder.bitcast(tallies, _INTS), lane)
     return builder.sext(value, ir.IntType(types.intp.bitwidth))
 
 
@@ -185,10 +185,12 @@ def running_total(builder: Any, lanes: Any) -> Any:
     return builder.fadd(lanes, _shuffle(builder, lanes, [LANES] * 4 + [3] * 4))
 
 
-@_operation(_lanes, _lanes, _lanes)
-def at_most(builder: Any, a: Any, b: Any) -> Any:
-    """One in the lanes where a <= b, and zero in the others."""
-    return builder.select(builder.fcmp_ordered("<=", a, b), _constant(1.0), _constant(0.0))
+@_operation(_lanes, _lanes, _lanes, _lanes)
+def tally_at_most(builder: Any, tallies: Any, a: Any, b: Any) -> Any:
+    """One more in the lanes where a <= b. Tallies start as zeros and hold integers' bits, since
+    those add in a quarter of the time."""
+    ones = builder.zext(builder.fcmp_ordered("<=", a, b), _INTS)
+    return builder.bitcast(builder.add(builder.bitcast(tallies, _INTS), ones), _FLOATS)
 
 
 @_operation(_lanes, _lanes, _lanes, _lanes, _lanes)

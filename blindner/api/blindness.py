@@ -9,12 +9,13 @@ from ..catalog import load_corpus
 from ..data.corpus import Corpus
 from ..errors import BlindnerError, unknown_name
 from ..experiment.blindness import BlindnessCheck, check_class, files_opened
-from ..experiment.domains import domains_of
-from ..experiment.protocols.lodo import blind_fold
+from ..experiment.domains import parts_of
+from ..experiment.selection import Selection
 from ..features.loading import PluginSource, load
 from ..features.userclass import Learner, UserClass
 from ..io.options import ReadOptions
 from ..neural.runtime import AUTO, check_device
+from ..runs.results import Conditions
 from ..systems.parameters import Parameters
 from ..systems.parts import documents_of
 
@@ -44,9 +45,10 @@ def check_blindness(
     learner = Learner(code, seed, device, parameters.keywords(given))
     with files_opened() as corpus_files:
         documents = corpus if isinstance(corpus, Corpus) else load_corpus(corpus, options)
-    domains = domains_of(documents, seed)
-    fold = blind_fold(domains, target := target or next(iter(domains)))
-    return check_class(learner, documents_of(fold.sources), domains[target].documents, corpus_files)
+    selection = Selection(documents, seed, Conditions())
+    [left_out] = selection.targets([target or documents.domains[0]])
+    sources = documents_of(parts_of(selection.sources_for(left_out)))
+    return check_class(learner, sources, left_out.documents, corpus_files)
 
 
 def _class_in(source: PluginSource, name: str | None) -> UserClass:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -97,9 +98,7 @@ class Network:
         return np.asarray(states[first : first + len(pieces)].cpu())
 
 
-def _load(
-    folder: Path, depth: int, device: str, precision: str
-) -> tuple[torch.nn.Module, list[str]]:
+def _load(folder: Path, depth: int, device: str, precision: str) -> tuple[Any, list[str]]:
     """The model, and the weights that it reads and the files lack."""
     config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
     config.num_hidden_layers = max(depth, 1)
@@ -114,7 +113,8 @@ def _load(
         output_loading_info=True,
     )
     missing = sorted(name for name in report["missing_keys"] if not name.startswith("pooler."))
-    if (device, precision) == (CPU, "float32") and torch.backends.mkl.is_available():
+    is_x86 = torch.backends.mkl.is_available()  # type: ignore[no-untyped-call]
+    if is_x86 and (device, precision) == (CPU, "float32"):
         for name, module in list(model.named_modules()):
             if type(module) is torch.nn.Linear:
                 model.set_submodule(name, _PackedLinear(module))
@@ -141,7 +141,7 @@ class _PackedLinear(torch.nn.Module):
 @contextmanager
 def _loading(folder: Path) -> Iterator[None]:
     """Words any failure, and keeps transformers from listing the layers left out on purpose."""
-    log = transformers.utils.logging
+    log: Any = transformers.utils.logging
     verbosity, has_bar = log.get_verbosity(), log.is_progress_bar_enabled()
     log.set_verbosity_error()
     log.disable_progress_bar()

@@ -35,7 +35,8 @@ class Windows:
     def of(cls, sentences: Sequence[Sequence[str]], tokenizer: Tokenizer, size: int) -> Windows:
         """The windows of one document, each of at most `size` pieces."""
         pieces: list[int] = []
-        sentence_ends, members = [], []
+        sentence_ends: list[int] = []
+        members: list[range] = []
         for words in sentences:
             text, word_ranges = running_text(words)
             encoding = tokenizer.encode(text, add_special_tokens=False)
@@ -59,7 +60,8 @@ class Windows:
 
 def running_text(words: Sequence[str]) -> tuple[str, np.ndarray]:
     """The sentence spaced as the encoder has seen text, and each word's range of characters."""
-    parts, ranges, length, previous = [], [], 0, ""
+    parts: list[str] = []
+    ranges, length, previous = [], 0, ""
     for word in words:
         is_joined = previous in _JOINS_THE_NEXT or (previous and _JOINS_THE_LAST.fullmatch(word))
         space, shown = "" if is_joined else " ", word[:_LONGEST_WORD]

@@ -51,7 +51,7 @@ def _has_code_without_a_file(job: Job) -> bool:
 def _without(earlier: Run, systems: Set[str], planned: Results) -> Run:
     """Nothing can tell whether a notebook's class is still the one that gave these results."""
     held = earlier.results
-    if replaced := sorted(systems.intersection(held.systems)):
+    if replaced := sorted(systems & set(held.systems)):
         warn(f"The earlier results of {', '.join(replaced)} are replaced: its class has no file.")
     results = replace(
         held,

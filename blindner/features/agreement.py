@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Doubles, Ints
 from ..crf.chain import Chain
@@ -33,7 +34,7 @@ def _vote(
     marginals: Doubles,
     type_of: Ints,
     firsts: Ints,
-    sizes: Ints,
+    sizes: NDArray[np.intp],
     weight: float,
     totals: Doubles,
     unary: Doubles,

@@ -63,7 +63,8 @@ class Lookups:
             places[first], used = used, used + sizes[first]
 
         # A step is a stretch's start and mask, a target, and its parts' end among `parts`.
-        steps, parts = [], []
+        steps: list[tuple[int, int, int, int]] = []
+        parts: list[tuple[int, int]] = []
         for encoded, first, offsets, target in uses:
             parts += zip(
                 map(self.attributes.index, encoded.template.attributes), offsets, strict=True

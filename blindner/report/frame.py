@@ -28,7 +28,9 @@ def results_frame(results: Results) -> Any:
     try:
         import pandas
     except ImportError as error:
-        raise BlindnerError("A data frame needs pandas: pip install 'blindner[tables]'.") from error
+        raise BlindnerError(
+            "A data frame needs pandas. In blindner's checkout: pip install '.[tables]'"
+        ) from error
     types: defaultdict[str, set[str]] = defaultdict(set)
     for outcome in results.outcomes:
         types[outcome.domain].update(outcome.by_type)

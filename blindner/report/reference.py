@@ -34,7 +34,7 @@ def reference_text() -> str:
             "## Settings",
             "`--set KEY=VALUE` fixes one, and `--grid KEY=A,B` tunes it on source data.",
             "The neural systems read `neural.*`, `vectors.*`, `text.*`, `tuning.*` and "
-            "`significance.*`. The others read all but `neural.*`.",
+            "`significance.*`. The others read the rest. `distil.*` is for `distilled` alone.",
             _table(["Name", "Default", "Takes", "Meaning"], settings),
         ]
     )

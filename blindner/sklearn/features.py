@@ -145,7 +145,9 @@ class Reader:
         sizes, attributes, values = np.empty(size, "i4"), np.empty(size, "i4"), np.empty(size, "f4")
         buffers = (data, _at_every_byte(data), name, _at_every_byte(name))
         while True:
-            tokens, entries = _unpack(size, *buffers, *self.names, sizes, attributes, values)
+            names = self.names.used, self.names.words, self.names.starts, self.names.families
+            outputs = sizes, attributes, values
+            tokens, entries = _unpack(size, *buffers, *names, self.names.slots, *outputs)
             if tokens != _NO_ROOM:
                 break
             self.names = self.names.grown()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from operator import getitem
 from pathlib import Path
+from typing import ClassVar
 
 from ..data.table import TokenTable
 from ..errors import BlindnerError, unknown_name, warn
@@ -38,7 +39,7 @@ _Fitted = tuple[
 class ClassicalSystem(System):
     """Each stage is given only the settings that it reads, so systems share what they can."""
 
-    sections = (
+    sections: ClassVar[tuple[str, ...]] = (
         *("features", "vectors", "decoding", "crf", "lda"),
         *("topics", "nerlda", "joint", "external", "encoder"),
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import fields, replace
+from dataclasses import fields, is_dataclass, replace
 from operator import is_
 from typing import Any
 
@@ -59,7 +59,7 @@ def with_encoder(tagger: Tagger, device: str = AUTO, name: str | None = None) ->
         if isinstance(part, list) and part and isinstance(part[0], Component):
             items = list(map(placed, part))
             return part if all(map(is_, items, part)) else items
-        if isinstance(part, Component):
+        if isinstance(part, Component) and is_dataclass(part):
             old = {field.name: getattr(part, field.name) for field in fields(part)}
             new = {key: placed(value) for key, value in old.items()}
             return part if all(map(is_, new.values(), old.values())) else replace(part, **new)

@@ -9,7 +9,7 @@ from functools import cached_property
 from ..data.document import FEATURE_COLUMNS, Document, Sentence, Span
 from ..data.table import TokenTable
 from ..execution.keys import digest
-from ..execution.tasks import Given
+from ..execution.tasks import Given, Task
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Text:
     `known_domain` is None unless the fold says that the domain is known.
     """
 
-    table: Given[TokenTable]
+    table: Task[TokenTable]
     known_domain: str | None = None
 
 

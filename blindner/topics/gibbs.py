@@ -19,7 +19,7 @@ from ..arrays import Floats, Ints, Longs, run_of, starts_of
 from ..jit import kernel
 from ..rng import State, uniform_pair
 from ..simd import LANES, fma, load, padded, prefetch, splat, store
-from .drawing import choose
+from .drawing import choose, eights_of
 
 # A (word, label) pair has a row of counts only if it has a token for every so many topics.
 # A rarer pair lists its tokens' topics. Counts thus take at most 32 bytes a token.
@@ -85,8 +85,9 @@ class Sampler:
         alpha, psi, phi = self._priors
         constants = np.array([alpha, psi, phi, self.label_count * psi, self.word_count * phi], "f4")
         tokens = (self.pairs, self._labels, self._document_starts, self.topics)
+        eights = eights_of(self.topic_count)
         for _ in range(times if self.topic_count > 1 else 0):
-            _sweep(*tokens, *self.counts, self.topic_count, constants, self._state)
+            _sweep(*tokens, *self.counts, self.topic_count, constants, self._state, eights)
 
     def log_likelihood(self) -> float:
         """log P(words, labels, topics), with θ, ξ and β integrated out."""
@@ -128,9 +129,10 @@ def _sweep(  # noqa: C901  (its steps share too many arrays to be split at no co
     topic_count: int,
     constants: Floats,
     state: State,
+    eights: tuple[int, ...],
 ) -> None:
     alpha, psi, phi, all_psi, all_phi = constants
-    width = n_tk.shape[1]
+    width = len(eights) * LANES or n_tk.shape[1]
     n_k, n_dk, row = np.zeros(width, np.int32), np.zeros(width, np.int32), np.zeros(width, np.int32)
     by_document, sums = np.zeros(width, np.float32), np.zeros(width, np.float32)
     by_label = np.zeros(n_tk.shape, np.float32)
@@ -146,25 +148,26 @@ def _sweep(  # noqa: C901  (its steps share too many arrays to be split at no co
         by_document[k] = (np.float32(n_dk[k]) + alpha) / (np.float32(n_k[k]) + all_psi)
         by_label[t, k] = (np.float32(n_tk[t, k]) + psi) / (np.float32(n_tk[t, k]) + all_phi)
 
-    def draw(n_wtk: Ints, at: int, i: int) -> int:
+    def draw(n_wtk: Ints, at: int, i: np.uint64) -> int:
         running, label_at = splat(0.0), labels[i] * width
         for k in range(0, width, LANES):
             of_word = (load(n_wtk, at + k) + splat(phi)) * load(by_label, label_at + k)
             running = fma(of_word, load(by_document, k), running)
             store(sums, k, running)
-        new = choose(sums, running, uniform_pair(state, 0))
+        new = choose(sums, width, running, uniform_pair(state, 0))
         return new if new < topic_count else int(topics[i])
 
     for document in range(len(document_starts) - 1):
         first, end = document_starts[document], document_starts[document + 1]
         n_dk[:] = 0
-        for i in range(first, end):
-            n_dk[topics[i]] += 1
+        for topic in topics[first:end]:
+            n_dk[topic] += 1
         for k in range(topic_count):
             by_document[k] = (np.float32(n_dk[k]) + alpha) / (np.float32(n_k[k]) + all_psi)
-        for i in range(first, end):
+        for signed in range(first, end):
+            i = np.uint64(signed)
             pair, label, old = pairs[i], np.uint64(labels[i]), np.uint64(topics[i])
-            soon = pairs[min(i + _LOOKAHEAD, len(pairs) - 1)]
+            soon = pairs[np.uint64(min(signed + _LOOKAHEAD, len(pairs) - 1))]
             if soon < len(common):
                 for k in range(0, width, 2 * LANES):
                     prefetch(common, soon * width + k)

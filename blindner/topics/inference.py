@@ -8,7 +8,7 @@ from ..arrays import Floats, Ints, Longs
 from ..jit import kernel
 from ..rng import State, uniform_pair
 from ..simd import LANES, fma, load, padded, splat, store, total
-from .drawing import choose
+from .drawing import choose, eights_of
 
 
 def sampled_topic_weights(
@@ -24,7 +24,8 @@ def sampled_topic_weights(
         return np.ones((len(rows), 1), np.float32)
     wide = np.pad(likelihoods, ((0, 0), (0, padded(topics) - topics)))
     weights = np.zeros((len(rows), wide.shape[1]), np.float32)
-    _sample(wide, rows, starts, topics, np.float32(alpha), sweeps, states.copy(), weights)
+    settings = topics, eights_of(topics), np.float32(alpha), sweeps
+    _sample(wide, rows, starts, *settings, states.copy(), weights)
     return weights[:, :topics]
 
 
@@ -34,13 +35,14 @@ def _sample(
     rows: Ints,
     starts: Longs,
     topic_count: int,
+    eights: tuple[int, ...],
     alpha: np.float32,
     sweeps: int,
     states: State,
     weights: Floats,
 ) -> None:
     # Topic k has the weight (n_dk + α) · likelihood[k]. Sweep 0 starts from an empty document.
-    width = likelihoods.shape[1]
+    width = len(eights) * LANES or likelihoods.shape[1]
     n_dk, sums = np.zeros(width, np.int32), np.zeros(width, np.float32)
     topics = np.zeros(len(rows), np.int32)
     burn_in = sweeps // 2
@@ -61,7 +63,7 @@ def _sample(
                         store(
                             weights, i * width + k, fma(weight, scale, load(weights, i * width + k))
                         )
-                new = choose(sums, running, uniform_pair(states, document))
+                new = choose(sums, width, running, uniform_pair(states, document))
                 if new < topic_count:
                     topics[i] = new
                 n_dk[topics[i]] += 1

@@ -26,7 +26,9 @@ def require_spacy() -> Any:
     try:
         return importlib.import_module("spacy")
     except ImportError:
-        raise BlindnerError("A DocBin needs spaCy: pip install 'blindner[spacy]'.") from None
+        raise BlindnerError(
+            "A DocBin needs spaCy. In blindner's checkout: pip install '.[spacy]'"
+        ) from None
 
 
 def write_docbin(results: Iterable[Tagged], stream: BinaryIO) -> None:

@@ -107,4 +107,6 @@ def _required(module: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise BlindnerError("Parquet needs pyarrow: pip install 'blindner[tables]'.") from None
+        raise BlindnerError(
+            "Parquet needs pyarrow. In blindner's checkout: pip install '.[tables]'"
+        ) from None

@@ -1,0 +1,85 @@
+"""Tagging with `contextual` on one core, beside its encoder alone and a fine-tuned model.
+
+    python benchmarks/contextual.py MODEL CORPUS TARGET [--peer NAME] [--documents N]
+
+MODEL is a saved `contextual`. No state comes from the cache. The peer is a token classifier on
+Hugging Face's hub, which reads the same documents in windows of the same size.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+import torch
+import transformers
+from common import timed
+from threadpoolctl import threadpool_limits
+
+import blindner
+from blindner import Document
+from blindner.data.table import TokenTable
+from blindner.encoders.states import FrozenEncoder
+from blindner.report.layout import text_table
+from blindner.settings.sections import EncoderSettings
+
+
+def encoder_alone(model: blindner.Model) -> Callable[[Document], object]:
+    given = {name: model.settings[f"encoder.{name}"] for name in ("name", "layers", "precision")}
+    network = FrozenEncoder.of(EncoderSettings(**given), "cpu").network
+
+    def read(document: Document) -> object:
+        [sentences] = TokenTable.of([document]).sentences_by_document()
+        return list(map(network.read, network.windows(sentences).pieces))
+
+    return read
+
+
+def fine_tuned(name: str) -> Callable[[Document], object]:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    network = transformers.AutoModelForTokenClassification.from_pretrained(name).eval()
+    cutting = {"max_length": 256, "truncation": True, "return_overflowing_tokens": True}
+
+    def tag(document: Document) -> object:
+        windows = tokenizer(" ".join(document.tokens()), **cutting)["input_ids"]
+        with torch.inference_mode():
+            return [network(torch.tensor([pieces])).logits.argmax(-1) for pieces in windows]
+
+    return tag
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("model", "corpus", "target"):
+        parser.add_argument(name)
+    parser.add_argument("--peer", default="dslim/bert-base-NER", metavar="NAME")
+    parser.add_argument("--documents", type=int, default=5, metavar="N")
+    given = parser.parse_args()
+    first, *documents = blindner.load_corpus(given.corpus).domain(given.target)[
+        : given.documents + 1
+    ]
+    model, seconds = blindner.load(given.model, device="cpu"), Counter[str]()
+    taggers = {
+        "The encoder alone": encoder_alone(model),
+        "contextual": lambda document: model.predict([document]),
+        given.peer: fine_tuned(given.peer),
+    }
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as empty, threadpool_limits(1):
+        os.environ["BLINDNER_CACHE"] = empty
+        for tag in taggers.values():
+            tag(Document(first.sentences[:2]))
+        # In turns, so that a change in the machine's speed falls on all.
+        for document in documents:
+            seconds.update({n: timed(partial(tag, document))[0] for n, tag in taggers.items()})
+    tokens, alone = sum(d.token_count for d in documents), seconds["The encoder alone"]
+    rows = [[n, f"{tokens / taken:,.0f}", f"{taken / alone:.2f}"] for n, taken in seconds.items()]
+    print(text_table([f"Tagging {tokens:,} tokens", "Tokens/s", "Time, to the encoder's"], rows))
+
+
+if __name__ == "__main__":
+    main()

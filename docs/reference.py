@@ -1,0 +1,93 @@
+"""Writes the reference pages from the code: `python docs/reference.py`."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+import blindner
+from blindner.api.arguments import Shared
+from blindner.report.reference import reference_text
+from blindner_cli.main import COMMANDS, main
+
+COMMANDS_TEXT = """# Commands
+
+This page is generated from the code. `blindner COMMAND --help` explains every flag.
+
+CORPUS is a file, a folder, a manifest or [a name](corpora.md). Results go to standard output, and
+progress and warnings to standard error. A mistake gives one message, with the file and line where
+there is one, and a non-zero exit status.
+
+No command writes over or into anything that it reads, and in a run folder it touches only the files
+that the run lists. An output that you name is replaced whole or not at all, and keeps its
+permissions. A write-protected one is refused.
+"""
+
+PYTHON_TEXT = """# The Python API
+
+This page is generated from the code, and `help()` gives each name's full text. These names, which
+are `blindner.__all__`, and [`blindner.sklearn.CRF`](sklearn-crfsuite.md) keep working in later
+releases. Every other name may change.
+
+The package is typed, never prints, and needs no `if __name__ == "__main__"` guard. Arguments
+mirror the flags, and F1 runs from 0 to 100. A run with holes does not raise, so check its
+`failures`. `warnings.simplefilter("error", blindner.BlindnerWarning)` makes warnings fatal.
+"""
+
+
+def commands_page() -> str:
+    rows = ["| Command | What it does |", "|---|---|"]
+    for name in COMMANDS:
+        command = main.get_command(click.Context(main), name)
+        _, *arguments = command.collect_usage_pieces(click.Context(command))
+        rows.append(f"| `{' '.join([name, *arguments])}` | {command.short_help} |")
+    return "\n".join([COMMANDS_TEXT, *rows, ""])
+
+
+def python_page() -> str:
+    public = {name: getattr(blindner, name) for name in blindner.__all__}
+    lines = [PYTHON_TEXT, "## Functions\n"]
+    lines += [entry(name, value) for name, value in public.items() if inspect.isfunction(value)]
+    shared = ", ".join(f"`{name}`" for name in Shared.__annotations__)
+    lines += [f"\n`**shared` stands for {shared}.", "\n## Classes\n"]
+    for name, value in public.items():
+        if inspect.isclass(value):
+            lines += [entry(name, value), *members(value)]
+    return "\n".join([*lines, ""])
+
+
+def members(cls: type) -> Iterator[str]:
+    """Only those with a docstring are for users."""
+    for name in vars(cls):
+        member = getattr(cls, name)
+        is_code = inspect.isroutine(member) or isinstance(member, property)
+        if is_code and not name.startswith("_") and member.__doc__:
+            yield "  " + entry(name, member)
+
+
+def entry(name: str, value: Any) -> str:
+    summary = " ".join((inspect.getdoc(value) or "").partition("\n\n")[0].split())
+    is_made_by_users = dataclasses.is_dataclass(value) or hasattr(value, "_fields")
+    if inspect.isfunction(value) or inspect.ismethod(value) or is_made_by_users:
+        given = inspect.signature(value).parameters.values()
+        names = [("**" if p.kind == p.VAR_KEYWORD else "") + p.name for p in given]
+        name += f"({', '.join(name for name in names if name != 'self')})"
+    return f"- `{name}`: {summary}"
+
+
+def pages() -> dict[str, str]:
+    return {
+        "commands.md": commands_page(),
+        "python.md": python_page(),
+        "settings.md": reference_text() + "\n",
+    }
+
+
+if __name__ == "__main__":
+    for name, text in pages().items():
+        Path(__file__).with_name(name).write_text(text, "utf-8")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +38,16 @@ mirror the flags, and F1 runs from 0 to 100. A run with holes does not raise, so
 `failures`. `warnings.simplefilter("error", blindner.BlindnerWarning)` makes warnings fatal.
 """
 
+#: What users may call or read, beside a dataclass's fields.
+MEMBERS = {
+    "Corpus": "domains domain",
+    "Model": "tag tag_documents predict least_confident save types domains settings tokenizer",
+    "Report": "f1 chosen render save methods to_frame to_dict systems domains tables figures "
+    "failures",
+    "Sentence": "from_tags tags",
+}
+_STARS = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+
 
 def commands_page() -> str:
     rows = ["| Command | What it does |", "|---|---|"]
@@ -57,17 +66,9 @@ def python_page() -> str:
     lines += [f"\n`**shared` stands for {shared}.", "\n## Classes\n"]
     for name, value in public.items():
         if inspect.isclass(value):
-            lines += [entry(name, value), *members(value)]
+            lines += [entry(name, value)]
+            lines += ["  " + entry(m, getattr(value, m)) for m in MEMBERS.get(name, "").split()]
     return "\n".join([*lines, ""])
-
-
-def members(cls: type) -> Iterator[str]:
-    """Only those with a docstring are for users."""
-    for name in vars(cls):
-        member = getattr(cls, name)
-        is_code = inspect.isroutine(member) or isinstance(member, property)
-        if is_code and not name.startswith("_") and member.__doc__:
-            yield "  " + entry(name, member)
 
 
 def entry(name: str, value: Any) -> str:
@@ -75,9 +76,9 @@ def entry(name: str, value: Any) -> str:
     is_made_by_users = dataclasses.is_dataclass(value) or hasattr(value, "_fields")
     if inspect.isfunction(value) or inspect.ismethod(value) or is_made_by_users:
         given = inspect.signature(value).parameters.values()
-        names = [("**" if p.kind == p.VAR_KEYWORD else "") + p.name for p in given]
+        names = [_STARS.get(p.kind, "") + p.name for p in given]
         name += f"({', '.join(name for name in names if name != 'self')})"
-    return f"- `{name}`: {summary}"
+    return f"- `{name}`: {summary}" if summary else f"- `{name}`"
 
 
 def pages() -> dict[str, str]:

@@ -1,19 +1,18 @@
 """The manual is true: its examples run, its links lead somewhere, and its lists are complete.
 
-A fenced `sh` or `python` block is run, and one with a title is written to that file. Examples that
-need a download or a cluster are in `console` blocks.
+A fenced `sh` or `python` block is run, and one with a title is written to that file. A `text` block
+shows the start of the last output. Examples that need a download or a cluster are in `console`.
 """
 
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
-import blindner
 from blindner.catalog import sample_text
-from blindner_cli.main import COMMANDS
 from tests.resources import TINY_FLAGS, pos_model, small_corpus_folder
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -41,6 +40,12 @@ def run_line(cli, line):
     assert words[0] == "blindner"
     result = cli(*words[1:], input=text)
     assert result.exit_code == 0, f"{line}\n{result.output}"
+    return result.stdout
+
+
+def wording(output):
+    """Another processor may round its way to other figures, and so to other marks."""
+    return re.findall(r"[A-Za-z]+", output)
 
 
 @pytest.mark.parametrize(
@@ -48,15 +53,19 @@ def run_line(cli, line):
     [p for p in MANUAL if re.search("```(sh|python)\n", p.read_text("utf-8"))],
     ids=lambda p: p.name,
 )
-def test_the_examples_run(page, desk, cli):
+def test_the_examples_run(page, desk, cli, capsys):
+    output = ""
     for language, title, code in BLOCK.findall(page.read_text("utf-8")):
         if title:
             Path(title).write_text(code, "utf-8")
         elif language == "python":
             exec(code, {})
+            output = capsys.readouterr().out
+        elif language == "text":
+            assert wording(output)[: len(wording(code))] == wording(code)
         elif language == "sh":
             for line in code.replace("\\\n", " ").splitlines():
-                run_line(cli, line)
+                output = run_line(cli, line)
 
 
 def test_the_example_of_topic_remedies_runs(desk, cli):
@@ -64,6 +73,14 @@ def test_the_example_of_topic_remedies_runs(desk, cli):
     result = cli("lodo", "my-corpus", "--config", "examples/topic-remedies.toml", *flags)
     assert result.exit_code == 0
     assert "ext-soft-stop" in result.stdout
+
+
+def test_the_example_of_self_training_runs(desk, cli):
+    flags = ["--external", sample_text(), "--targets", "news", *TINY_FLAGS]
+    flags += ["--set", "distil.tokens=1500"]
+    result = cli("lodo", "my-corpus", "--config", "examples/self-training.toml", *flags)
+    assert result.exit_code == 0
+    assert "loop-and-crf" in result.stdout
 
 
 def test_the_example_of_the_first_paper_runs(desk, cli):
@@ -85,17 +102,11 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_reference_is_current(cli):
-    assert (ROOT / "docs/settings.md").read_text("utf-8") == cli("settings").stdout
+    pages = runpy.run_path(str(ROOT / "docs/reference.py"))["pages"]()
+    assert {name: (ROOT / "docs" / name).read_text("utf-8") for name in pages} == pages
+    assert pages["settings.md"] == cli("settings").stdout
 
 
-@pytest.mark.parametrize(
-    ("page", "names"),
-    [
-        ("docs/commands.md", [f"`{name}" for name in COMMANDS]),
-        ("docs/python.md", [f"`{name}" for name in blindner.__all__]),
-        ("README.md", [f"(docs/{page.name})" for page in MANUAL]),
-    ],
-)
-def test_nothing_is_left_out(page, names):
-    text = (ROOT / page).read_text("utf-8")
-    assert [name for name in names if name not in text] == []
+def test_the_readme_leads_to_every_page():
+    text = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in MANUAL if f"(docs/{page.name})" not in text] == []

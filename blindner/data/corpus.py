@@ -28,7 +28,9 @@ class Corpus:
 
     @property
     def domains(self) -> tuple[str, ...]:
+        """Their names, sorted."""
         return tuple(sorted({d.domain for d in self.documents if d.domain}))
 
     def domain(self, name: str) -> tuple[Document, ...]:
+        """The documents of one domain."""
         return tuple(d for d in self.documents if d.domain == name)

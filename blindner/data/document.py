@@ -108,7 +108,7 @@ def _span(given: Span) -> Span:
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """Sentences that belong together. `split` is one of SPLITS, or None where there is none."""
+    """Sentences that belong together. `split` is train, dev, test, or None where there is none."""
 
     sentences: tuple[Sentence, ...]
     id: str = ""

@@ -1,6 +1,6 @@
 """No command writes over or into what it reads, or touches a file that it was not told to."""
 
-import json
+import re
 import stat
 from pathlib import Path
 
@@ -234,7 +234,8 @@ def test_a_run_leaves_the_users_files_in_its_folder(cli, again):
     names += ["unfinished/notes.txt", ".draft.partial", "cache/.mine.partial", "in-domain/a.conll"]
     write(Path("run"), dict.fromkeys(names, "mine"))
     Path("run/predictions/empty").mkdir()
-    assert cli(*f"{LODO} --out run {again}".split()).exit_code == 0
+    result = cli(*f"{LODO} --out run {again}".split())
+    assert result.exit_code == 0, result.stderr
     assert [name for name in names if not Path("run", name).is_file()] == []
     assert Path("run/predictions/empty").is_dir()
     assert Path("run/predictions/crf/mail.conll").exists() == (again == "")
@@ -253,13 +254,11 @@ def test_a_record_cannot_point_the_tidying_outside_its_folder(cli):
     assert Path("b.conll").read_text() == CLEAN
 
 
-def test_an_emptied_marker_is_mended_or_its_remedy_named(cli):
+def test_an_emptied_marker_names_a_remedy_that_works(cli):
     Path("run/run.json").write_text("")
-    result = cli(*f"{LODO} --out run".split())
-    if result.exit_code:
-        assert "--overwrite" in result.stderr
-        assert cli(*f"{LODO} --out run --overwrite".split()).exit_code == 0
-    assert json.loads(Path("run/run.json").read_text())["format"] == "blindner-run"
+    [remedy] = re.findall(r"write (\{.*\}) in it", cli(*f"{LODO} --out run".split()).stderr)
+    Path("run/run.json").write_text(remedy)
+    assert cli(*f"{LODO} --out run".split()).exit_code == 0
 
 
 def test_no_file_gets_a_name_that_windows_reserves(cli):

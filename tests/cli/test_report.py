@@ -21,7 +21,7 @@ def test_the_flag_or_the_files_ending_gives_the_format(cli, tmp_path, format, en
     ("arguments", "message"),
     [
         (["absent"], "absent: This is not a run folder"),
-        (["run", "-o", "report.pdf"], "The ending .pdf names no format"),
+        (["run", "-o", "report.doc"], "The ending .doc names no format"),
         (["run", "--format", "pdf"], "'pdf' is not one of"),
         (["run", "-o", "run"], "it is a folder"),
         (["run", "-o", "run/results.json"], "it is also an input"),

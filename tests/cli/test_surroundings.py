@@ -21,14 +21,6 @@ pytestmark = pytest.mark.usefixtures("workplace")
 needs_dev_full = pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
 
 
-@pytest.fixture(autouse=True)
-def hangups_arrive():
-    """Under nohup, every command that a test starts would ignore them."""
-    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
-    yield
-    signal.signal(signal.SIGHUP, before)
-
-
 def only_message(result):
     lines = result.stderr.decode().splitlines()
     [message] = [line for line in lines if not line.startswith("Warning: ")]

@@ -53,7 +53,7 @@ def test_the_experiment_files_system_is_trained_unless_one_is_named(cli, folder)
     for name, flags in {"plain": "", "crf": "--system crf"}.items():
         result = cli(*f"train a.conll --config plan.toml -o {name} --jobs 1 {flags}".split())
         assert result.exit_code == 0, result.stderr
-        assert blindner.load(name).system == name
+        assert repr(blindner.load(name)).startswith(f"<Model {name!r}")
 
 
 def test_several_corpora_are_learnt_together(cli, folder):

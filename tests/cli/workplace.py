@@ -30,7 +30,7 @@ PROGRAM = shlex.join([sys.executable, "-c", "from blindner_cli.main import main;
 
 def furnish(folder):
     write(folder, FILES)
-    settings = {"crf.max_iterations": 5, "significance.resamples": 100}
+    settings = {"crf.max_iterations": 3, "significance.resamples": 100}
     blindner.train(folder / "a.conll", settings=settings, jobs=1).save(folder / "m.model")
     blindner.lodo(folder / "s", ["crf"], settings=settings, jobs=1, out=folder / "run")
     return folder

@@ -124,12 +124,12 @@ def test_a_model_names_its_plugins_and_loads_them_only_when_passed(cli, tmp_path
     travel = blindner.load_corpus("sample").domain("travel")
     assert blindner.score(travel, blindner.load(model, [plugin]).predict(travel)).f1 > 70
     plugin.write_text(plugin.read_text().replace("i == 0", "i == 1"))
-    with pytest.warns(BlindnerWarning, match="edited since"):
+    with pytest.warns(BlindnerWarning, match="has been edited"):
         blindner.load(model, [plugin])
 
 
 def test_an_unused_plugin_is_warned_of():
-    with pytest.warns(BlindnerWarning, match=r"features\.groups=\+oracle"):
+    with pytest.warns(BlindnerWarning, match=r"features\.groups.+\+oracle"):
         blindner.train(small_corpus(), plugins=[oracle], **SHARED)
 
 

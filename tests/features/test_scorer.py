@@ -53,7 +53,7 @@ def scores_of(pipeline, scorer, texts):
 
 
 def test_tagging_scores_every_group_as_training_does():
-    pipeline = trained.fitted("every group")._tagger
+    pipeline = trained.fitted("every group")._tagger.cased
     scorer = Scorer(pipeline.crf, pipeline.annotators)
     unary, text = scores_of(pipeline, scorer, [Document([]), *trained.documents("test")])
     design = pipeline.crf.encoder.design(text)
@@ -62,7 +62,7 @@ def test_tagging_scores_every_group_as_training_does():
 
 @pytest.mark.parametrize("size", [0, 60_000, word_cache.CACHE_SIZE])
 def test_no_bit_of_a_score_depends_on_the_cache_or_on_other_threads(monkeypatch, size):
-    pipeline, texts = trained.fitted("every group")._tagger, trained.documents("test")
+    pipeline, texts = trained.fitted("every group")._tagger.cased, trained.documents("test")
     expected = [
         scores_of(pipeline, Scorer(pipeline.crf, pipeline.annotators), [text])[0].tobytes()
         for text in texts

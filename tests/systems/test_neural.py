@@ -273,7 +273,7 @@ def test_a_damaged_file_works_or_gives_our_own_error(tmp_path, system):
 
 def test_the_example_names_all_eight_ablations():
     config = Config(Path(__file__).parents[2] / "examples/neural-ablations.toml")
-    settings = [config.recipes({})[name].settings.neural for name in config.system_names]
+    settings = [config.recipes({}, RECIPES)[name].settings.neural for name in config.system_names]
     switches = [(own.private_linear, own.private_crf, own.domain_task) for own in settings]
     assert sorted(switches) == sorted(product([False, True], [False, True], ["none", "auxiliary"]))
 

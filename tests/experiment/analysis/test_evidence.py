@@ -116,7 +116,8 @@ def test_each_fitted_part_lists_what_it_saw(tmp_path):
     sources, text = {"email": WHOLE, "sports": WHOLE}, "the sample's text"
     vectors, clusters = str(vector_file()), str(settings["features.cluster_file"])
     [names], tagger = settings["features.gazetteers"], str(settings["features.pos_tagger"])
-    everything = sorted([text, vectors, clusters, names, tagger, "plug-in ends"])
+    encoder = settings["encoder.name"]
+    everything = sorted([text, vectors, clusters, names, tagger, encoder, "plug-in ends"])
     fits = evidence["fits"][key]
     found = [(fit["name"], fit["text"], fit["labels"], sorted(fit["files"])) for fit in fits]
     expected = [
@@ -129,6 +130,7 @@ def test_each_fitted_part_lists_what_it_saw(tmp_path):
         ("cluster file", {}, {}, [clusters]),
         ("gazetteers", {}, {}, [names]),
         ("part-of-speech tagger", {}, {}, [tagger]),
+        ("projection of the states", sources, {}, [encoder]),
         ("CRF", sources, sources, everything),
         ("NER-LDA", sources, sources, []),
         ("tuning", sources, sources, everything),

@@ -213,7 +213,7 @@ def test_lodo_alone_runs_the_papers_systems_on_the_sample(cli):
         (["--set", "features.groups=-word"], "Unknown feature group 'word'"),
         (["--set", "features.groups=+gazetteers"], "features.gazetteers"),
         (["--set", "features.groups=+predicted-pos"], "features.pos_tagger"),
-        (["--set", "features.cluster_file=absent"], "absent: This cannot be read"),
+        (["--set", "features.cluster_file=absent"], "absent: There is no such file"),
         (["--grid", "significance.test=auto,t-test"], "cannot be tuned"),
         (["--systems", "robust", "--vectors", "absent.vec"], "neither a file nor"),
     ],

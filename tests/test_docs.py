@@ -27,7 +27,7 @@ def desk(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     shutil.copytree(ROOT / "examples", "examples")
-    for name in ("my-corpus", "new-domain", "gold", "predicted"):
+    for name in ("my-corpus", "new-domain", "gold", "baseline", "predicted"):
         shutil.copytree(small_corpus_folder(), name)
     for name in ("gold.conll", "predicted.conll"):
         shutil.copy("gold/news/test.conll", name)

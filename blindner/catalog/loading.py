@@ -54,7 +54,7 @@ def _loaded(source: Any, options: ReadOptions, name: str = "dataset") -> Corpus:
     if isinstance(source, str | os.PathLike):
         given = os.fspath(source)
         is_path = (
-            os.path.lexists(given)
+            _hides_a_name(given)
             or given == "-"
             or Path(given).suffix
             or Path(given).name != given
@@ -153,9 +153,15 @@ def _look_alikes(corpus: Corpus) -> Notes:
 def locate(source: str | os.PathLike[str]) -> Path:
     """`source` as a path, or the files of the corpus with that name if there is no such path."""
     name = os.fspath(source)
-    if os.path.lexists(name) or name not in corpus_names():
+    if _hides_a_name(name) or name not in corpus_names():
         return Path(source)
     return _fetched(name)
+
+
+def _hides_a_name(name: str) -> bool:
+    """A file or folder wins over a known corpus, unless it is a run that was named after it."""
+    is_its_run = name in corpus_names() and os.path.lexists(Path(name, "run.json"))
+    return os.path.lexists(name) and not is_its_run
 
 
 def _load_named(name: str, options: ReadOptions) -> Corpus:

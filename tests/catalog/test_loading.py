@@ -29,6 +29,12 @@ def test_an_existing_path_wins_over_a_name():
     assert ([d.token_count for d in corpus.documents], corpus.caveat) == ([2], None)
 
 
+def test_a_run_that_is_named_after_its_corpus_does_not_hide_it():
+    Path("sample").mkdir()
+    Path("sample/run.json").write_text("{}")
+    assert len(load_corpus("sample").documents) == 60
+
+
 def test_an_unknown_name_lists_the_names_and_a_missing_file_is_a_missing_file():
     with pytest.raises(BlindnerError, match=r"Did you mean 'ewt'.*sample, ewt, gum, mixed"):
         load_corpus("ewr")

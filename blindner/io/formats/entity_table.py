@@ -51,6 +51,7 @@ class _Mention(NamedTuple):
 @dataclass
 class _Text:
     line: int
+    text: str
     mentions: list[_Mention] = field(default_factory=list)
     as_tagged: str = ""
 
@@ -66,7 +67,7 @@ def recognises(path: Path, encoding: str | None = None) -> bool:
 
 def _layout(head: str) -> tuple[Header, dict[str, int]] | None:
     """The header, and the places of those of COLUMNS that it has."""
-    endings = re.findall(r"(?i)\bentity_type(_\d{1,3})?\b", head)[:20]
+    endings = re.findall(r"(?i)\bentity[ _-]?type([ _]\d{1,3})?\b", head)[:20]
     for ending in sorted(set(endings), key=lambda ending: -int(ending[1:] or 0)):
         if header := find_header(head, f"entity_type{ending}"):
             found = {name: header.places(name + ending) for name in COLUMNS}
@@ -91,12 +92,12 @@ def read(job: ReadJob) -> Iterator[Document]:
         return
     text_at = _text_column(header, places, [cells for _, cells in rows], job)
     texts, unchanged = _grouped(rows, header, places, text_at, job), 0
-    for (name, text), given in texts.items():
-        spans = _spans(text, given.mentions, job) if job.labelled else []
+    for (name, _), given in texts.items():
+        spans = _spans(given.text, given.mentions, job) if job.labelled else []
         unchanged += given.as_tagged == fingerprint(spans)
         kept = [span for span in spans if job.keeps(span[2])]
         yield document_from_text(
-            text, kept, job.options, job.notes, job.path, line=given.line, id=name
+            given.text, kept, job.options, job.notes, job.path, line=given.line, id=name
         )
     if job.labelled:
         note_unreviewed(job, unchanged, len(texts))
@@ -142,11 +143,12 @@ def _grouped(
         is_entity = mention.type not in ("", OUTSIDE)
         if not text.strip() and not is_entity:
             continue
-        if key is None or name not in ("", key[0]) or (text.strip() and text != key[1]):
-            if not text.strip():
+        words = " ".join(text.split())
+        if key is None or name not in ("", key[0]) or (words and words != key[1]):
+            if not words:
                 raise job.error("This row has an entity but no text. Copy the text in.", line)
-            key = name, text
-        given = texts.setdefault(key, _Text(line))
+            key = name, words
+        given = texts.setdefault(key, _Text(line, text))
         if "as_tagged" in places:
             given.as_tagged = given.as_tagged or cells[places["as_tagged"]].strip()
         if is_entity:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -26,10 +27,19 @@ class Header(NamedTuple):
     names: list[str]
 
     def places(self, name: str) -> list[int]:
-        """The columns of that name, whatever its case."""
-        wanted = name.strip().casefold()
-        names = (given.strip().strip('"').casefold() for given in self.names)
-        return [at for at, given in enumerate(names) if given == wanted]
+        """The columns of that name, whatever its case; or else, however its words are joined."""
+        for spelt in (_folded, _run_together):
+            if found := [at for at, given in enumerate(self.names) if spelt(given) == spelt(name)]:
+                return found
+        return []
+
+
+def _folded(name: str) -> str:
+    return name.strip().strip('"').casefold()
+
+
+def _run_together(name: str) -> str:
+    return re.sub(r"[\s_-]", "", _folded(name))
 
 
 def find_header(head: str, column: str) -> Header | None:

@@ -114,3 +114,11 @@ def test_a_long_text_is_cut_so_that_the_file_grows_as_the_text_does(tmp_path, mo
     marked, corpus = read(tmp_path, data)
     assert "".join(document.text for document in corpus.documents) == text
     assert [words for _, _, words, _ in marked] == ["Bo"] * 100 and len(data) < 100 * 150
+
+
+def test_a_header_in_words_and_a_text_with_other_spaces_read_the_same(tmp_path):
+    rows = f"d,{TEXT},Bo Li,PER,,0,5\nd,{TEXT},Bonn,LOC,,16,20\n"
+    expected = [("d", 0, "Bo Li", "PER"), ("d", 16, "Bonn", "LOC")]
+    assert read(tmp_path, HEADER.replace("_", " ").title() + rows)[0] == expected
+    marked, corpus = read(tmp_path, HEADER + rows.replace("Li met", "Li\u00a0met", 1))
+    assert (marked, len(corpus.documents)) == (expected, 1)

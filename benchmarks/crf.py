@@ -2,7 +2,7 @@
 
     python benchmarks/crf.py CORPUS TARGET [--table EXTERNAL RUN]
 
---table adds the first paper's table against a bare sklearn-crfsuite fit for every domain.
+--table adds the first paper's table on two cores, against that bare sklearn-crfsuite fit.
 RUN is a new folder for its results.
 """
 
@@ -102,12 +102,8 @@ def main() -> None:
     compare_fits(corpus, given.target, seconds, model)
     compare_tagging(corpus, given.target, model)
     if table:
-        others = (name for name in corpus.domains if name != given.target)
-        seconds += sum(peer.fit(all_but(corpus, name))[0] for name in others)
         print(f"The tuned table: {table[0]:.0f} s, and {table[1]:.0f} MB in its largest process.")
-        print(
-            f"{len(corpus.domains)} bare fits: {seconds:.0f} s, {seconds / table[0]:.1f}× as long."
-        )
+        print(f"That is {table[0] / seconds:.2f} times sklearn-crfsuite's one fit above.")
 
 
 if __name__ == "__main__":

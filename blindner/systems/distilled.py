@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 
 from ..data.document import Document
 from ..data.table import TokenTable
+from ..encoders.pretrained import PREFIX, Pretrained
 from ..errors import BlindnerError, unknown_name
 from ..execution.tasks import Task
 from ..lexicons.passages import chosen_passages
@@ -47,7 +49,12 @@ class DistilledSystem(System):
 
     @cached_property
     def _student(self) -> CaseAwareSystem:
-        return CaseAwareSystem(self.settings, self.seed, self.resources)
+        """Unless vectors are given, it reads the input table of its teacher's encoder."""
+        resources, taught_by = self.resources, self._teacher.settings
+        if resources.vectors is None and "encoder" in taught_by.features.groups:
+            table = PREFIX + Pretrained.named(taught_by.encoder.name).name
+            resources = replace(resources, vectors=[table])
+        return CaseAwareSystem(self.settings, self.seed, resources)
 
     @cached_property
     def _teacher(self) -> System:

@@ -24,7 +24,7 @@ TOKENS_AT_ONCE = 100_000
 
 def frozen_encoder(settings: EncoderSettings, resources: Resources) -> FrozenEncoder:
     encoder = FrozenEncoder.of(settings, resources.device)
-    resources.digests[settings.name] = encoder.pretrained.sha256
+    resources.digests[f"encoder {settings.name}"] = encoder.pretrained.sha256
     return encoder
 
 

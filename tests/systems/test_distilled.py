@@ -64,6 +64,13 @@ def test_its_model_tags_without_torch_or_the_encoder(tmp_path):
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "Lisbon\n"
 
 
+def test_without_vectors_it_takes_those_of_its_teachers_encoder(cli, tmp_path):
+    given = {"external": sample_text(), "settings": TINY | encoder_settings(), "jobs": 1}
+    blindner.train(small_corpus(), "distilled", **given).save(tmp_path / "model")
+    shown = cli("inspect", tmp_path / "model").stdout
+    assert "from hf:encoder (digest" in shown and "Needs the encoder" not in shown
+
+
 @pytest.mark.parametrize(
     ("teacher", "message"),
     [("jiont", "Did you mean 'joint'"), ("distilled", "is a student itself")],

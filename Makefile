@@ -19,7 +19,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 
 wheel-check:
-	PYTHON=$(PYTHON) .ci/check-wheel
+	PYTHON=$(PYTHON) TORCH=$(TORCH) .ci/check-wheel
 
 $(VENV)/installed: setup.cfg
 	$(PYTHON) -m venv $(VENV)

@@ -54,10 +54,7 @@ def _loaded(source: Any, options: ReadOptions, name: str = "dataset") -> Corpus:
     if isinstance(source, str | os.PathLike):
         given = os.fspath(source)
         is_path = (
-            _hides_a_name(given)
-            or given == "-"
-            or Path(given).suffix
-            or Path(given).name != given
+            _hides_a_name(given) or given == "-" or Path(given).suffix or Path(given).name != given
         )
         return read_corpus(source, options) if is_path else _load_named(given, options)
     if is_table(source):

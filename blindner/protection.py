@@ -33,6 +33,12 @@ class _Input:
     holders: frozenset[_Identity] = frozenset()
     #: If only some of a folder is read, the glob that says what.
     pattern: str | None = None
+    #: None for a stream, which stays open.
+    place: Path | None = None
+
+    def is_gone(self) -> bool:
+        """Once a file is replaced, as an editor does on saving, a new file may get its inode."""
+        return self.place is not None and _identity(self.place) != self.identity
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,8 @@ class _Output:
             problem = f"it holds the input {read.name}"
         else:
             return
-        raise BlindnerError(f"Cannot write {self.name}: {problem}. Name another place.")
+        if not read.is_gone():
+            raise BlindnerError(f"Cannot write {self.name}: {problem}. Name another place.")
 
 
 @dataclass
@@ -111,12 +118,13 @@ def will_read(path: str | os.PathLike[str], pattern: str | None = None) -> None:
         while len(steps) > 1 and not set(steps[0]) & set("*?["):
             folder /= steps.pop(0)
         if identity := _identity(folder):
-            ledger.add_input(_Input(name, identity, pattern="/".join(steps)))
+            ledger.add_input(_Input(name, identity, pattern="/".join(steps), place=_real(folder)))
     elif identity := _identity(path):
-        is_folder = _real(path).is_dir()
+        place = _real(path)
+        is_folder = place.is_dir()
         # A file that lies directly in an output folder, as a run's experiment file may, is safe.
-        above = _real(path).parents[0 if is_folder else 1 :]
-        read = _Input(name, identity, frozenset(filter(None, map(_identity, above))))
+        above = place.parents[0 if is_folder else 1 :]
+        read = _Input(name, identity, frozenset(filter(None, map(_identity, above))), place=place)
         if read not in ledger.inputs:
             ledger.add_input(read)
             for link in _links_in(Path(path)) if is_folder else ():

@@ -69,3 +69,16 @@ def test_a_failed_write_leaves_neither_its_file_nor_its_new_folders(tmp_path):
         assert len(list(tmp_path.rglob(PARTIAL))) == 1
         raise KeyboardInterrupt
     assert not list(tmp_path.iterdir())
+
+
+def test_an_input_that_was_replaced_does_not_protect_the_next_file_with_its_inode(tmp_path):
+    (read := tmp_path / "settings.toml").write_text("old")
+    output = tmp_path / "run.json"
+
+    def save_in_an_editor():
+        # A file system may hand a freed inode to any new file. A rename does so for certain.
+        read.rename(output)
+        read.write_text("new")
+
+    assert not is_refused((will_read, read), (save_in_an_editor,), (will_write, output))
+    assert is_refused((will_read, read), (will_write, read))

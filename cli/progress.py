@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -14,21 +15,26 @@ from .terminal import plain
 _SECONDS_BETWEEN_LINES = 30
 # A pace measured over less is mostly start-up.
 _SECONDS_TO_ESTIMATE = 5
+# An older pace misleads: work may open with a stretch that is already in a cache.
+_SECONDS_REMEMBERED = 60
 
 
 class TimeLeft:
-    """For each piece of work, at its pace since it first moved: it may have waited its turn."""
+    """For each piece of work, at its recent pace. Time spent waiting its turn does not count."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._first_moves: dict[str, tuple[float, int]] = {}
+        self._moves: dict[str, deque[tuple[float, int]]] = defaultdict(deque)
 
     def __call__(self, name: str, done: int, total: int) -> str:
         if done in (0, total):
-            self._first_moves.pop(name, None)
+            self._moves.pop(name, None)
             return ""
-        now = self._clock()
-        since, done_then = self._first_moves.setdefault(name, (now, done))
+        now, moves = self._clock(), self._moves[name]
+        moves.append((now, done))
+        while len(moves) > 1 and now - moves[1][0] >= _SECONDS_REMEMBERED:
+            moves.popleft()
+        since, done_then = moves[0]
         if done <= done_then or now - since < _SECONDS_TO_ESTIMATE:
             return ""
         minutes = (now - since) / (done - done_then) * (total - done) / 60

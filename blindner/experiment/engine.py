@@ -113,7 +113,7 @@ def _fit_and_tag(
     work: dict[str, list[Task[Prediction]]] = defaultdict(list)
     for (job, _), task in tasks.items():
         work[f"{job.title}: fitting"].append(task)
-    runner.kept |= needed_later(tuned)
+    runner.kept |= needed_later(tuned, tasks.values())
     if keep_models:
         runner.kept |= set(upstream(j.tuning.best.system.fit(j.fold.sources) for j in tuned))
     found = runner.results(work, Prediction)

@@ -8,6 +8,7 @@ from blindner import BlindnerError, Corpus, Document, Sentence
 from blindner.catalog import sample_text
 from tests.encoders.tiny import encoder_settings
 from tests.resources import TINY, small_corpus, vector_file
+from tests.watching import on_each_task
 
 #: The teacher knows a name by what follows it. The student sees no context, and no topics.
 CONFIG = """
@@ -62,6 +63,16 @@ def test_its_model_tags_without_torch_or_the_encoder(tmp_path):
     )
     command = [sys.executable, "-c", program, tmp_path / "model"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "Lisbon\n"
+
+
+def test_a_run_fits_nothing_twice_to_show_the_students_topics(tmp_path):
+    given = {"vectors": vector_file(), "external": sample_text(), "jobs": 1}
+    settings, started = TINY | {"distil.teacher": "crf"}, []
+    with on_each_task(started.append):
+        blindner.lodo(small_corpus(), "distilled", settings=settings, out=tmp_path / "run", **given)
+    fits = [task for task in started if task.role == "fit"]
+    assert "teacher's labels" in {task.label for task in fits}
+    assert len({task.key for task in fits}) == len(fits)
 
 
 def test_without_vectors_it_takes_those_of_its_teachers_encoder(cli, tmp_path):

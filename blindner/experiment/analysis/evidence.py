@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import Any
 
 from ...errors import warn
-from ...execution.tasks import Task
+from ...execution.tasks import Task, upstream
 from ...runs.evidence import Evidence, Shift, Split
 from ...systems.base import TopicSummary
 from ...systems.parts import Part
@@ -19,9 +20,11 @@ from .survey import TopicMixes, shifts, topic_mixes
 _TOPIC_WORDS, _CONFIDENCE_DIGITS = 8, 3
 
 
-def needed_later(jobs: Sequence[Job]) -> set[str]:
-    """The keys of the results to keep for `gather_evidence`, so that nothing is computed twice."""
-    return {needed.key for job in jobs for task in _topics(job) for needed in task.inputs}
+def needed_later(jobs: Sequence[Job], earlier: Iterable[Task[Any]]) -> set[str]:
+    """The keys to keep from the `earlier` work, so that `gather_evidence` repeats none of it."""
+    done = upstream(earlier)
+    later = upstream((task for job in jobs for task in _topics(job)), done)
+    return {needed.key for task in later.values() for needed in task.inputs if needed.key in done}
 
 
 def gather_evidence(

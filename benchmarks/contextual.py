@@ -14,6 +14,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 
 import torch
 import transformers
@@ -59,9 +60,7 @@ def main() -> None:
     parser.add_argument("--peer", default="dslim/bert-base-NER", metavar="NAME")
     parser.add_argument("--documents", type=int, default=5, metavar="N")
     given = parser.parse_args()
-    first, *documents = blindner.load_corpus(given.corpus).domain(given.target)[
-        : given.documents + 1
-    ]
+    documents = blindner.load_corpus(given.corpus).domain(given.target)[: given.documents]
     model, seconds = blindner.load(given.model, device="cpu"), Counter[str]()
     taggers = {
         "The encoder alone": encoder_alone(model),
@@ -71,8 +70,9 @@ def main() -> None:
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as empty, threadpool_limits(1):
         os.environ["BLINDNER_CACHE"] = empty
-        for tag in taggers.values():
-            tag(Document(first.sentences[:2]))
+        # torch prepares kernels for each new length of window, at the cost of whoever is first.
+        for tag, document in product(taggers.values(), documents):
+            tag(document)
         # In turns, so that a change in the machine's speed falls on all.
         for document in documents:
             seconds.update({n: timed(partial(tag, document))[0] for n, tag in taggers.items()})

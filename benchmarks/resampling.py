@@ -14,17 +14,16 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
+import blindner
 from blindner.data.document import Document, Sentence, Span
 from blindner.evaluation import Counts, compare_systems, count_spans
 from blindner.evaluation.counts import CORRECT, GOLD, PREDICTED
 from blindner.evaluation.resampling import Floats, Integers
-from blindner.io.reading import read_corpus
 from blindner.report.layout import text_table
 from blindner.settings.sections import SignificanceSettings
 
@@ -87,8 +86,8 @@ def measure(work: Callable[[SystemCounts], None], counts: SystemCounts) -> list[
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    corpus = read_corpus(parser.parse_args().corpus)
+    parser.add_argument("corpus")
+    corpus = blindner.load_corpus(parser.parse_args().corpus)
     rng = random.Random(0)
     golds = {name: corpus.domain(name) for name in corpus.domains}
     counts = {

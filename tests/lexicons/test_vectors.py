@@ -69,7 +69,7 @@ def test_a_fasttext_model(tmp_path):
         (b"a 1 2\nb 1 2\nc 1 x\n", "not whole vectors"),
         (b"5 2\na 1 2\nb 1 2\n", "not whole vectors"),
         (b"Just some prose.\n", "line 1"),
-        (gzip.compress(b"\x80\x04pickle"), "line 1"),
+        (gzip.compress(b"\x80\x04pickle", mtime=0), "line 1"),
     ],
 )
 def test_a_faulty_file_gets_a_clear_error(tmp_path, content, message):

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 
-from ..catalog import sample_text
 from ..data.corpus import Corpus
 from ..execution.keys import digest
 from ..files import content_digest
@@ -26,7 +25,8 @@ def signature(
     study: Study, kind: str, arguments: Mapping[str, object], parts: Sequence[Part]
 ) -> Signature:
     """`arguments` are the command's own; the shared ones come from the study."""
-    request, files = study.request, dict(study.resources.digests)
+    request, resources = study.request, study.resources
+    files = {resources.reported_name(name): sha for name, sha in resources.digests.items()}
     words = ["blindner", "ablate" if kind == "ablation" else kind]
     words += [] if request.corpus is None else [named(request.corpus, study.corpus)]
     vectors = [] if request.vectors is None else vector_names(request.vectors) or [NO_VECTORS]
@@ -43,8 +43,6 @@ def signature(
         if Path(read).is_file():
             files[os.fspath(read)] = content_digest(read)
     files |= study.digests_of_passed_code()
-    if (bundled := files.pop(str(sample_text()), None)) is not None:
-        files["the sample's text"] = bundled
     contents = (word for part in parts for word in (part.domain, part.split, part.labelled.key))
     return Signature(shlex.join(words), __version__, digest(*contents), files)
 

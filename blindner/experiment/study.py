@@ -80,7 +80,6 @@ class Study:
         external = request.external or config.external
         if external is not None:
             named_files.append(("external", os.fspath(external)))
-            external = locate_text(external)
         elif self.corpus.caveat == SAMPLE_CAVEAT:
             external = sample_text()
         vectors = config.vectors if request.vectors is None else vector_names(request.vectors)
@@ -88,12 +87,13 @@ class Study:
         for path in (*(path for _, path in named_files), *(vectors or ())):
             will_read(path.removeprefix("hf:"))
         self.resources = Resources(
-            None if external is None else Path(external),
+            None if external is None else locate_text(external),
             vectors,
             groups,
             code.plugins,
             request.device,
             named_files=named_files,
+            external_name=None if external is None else _text_name(Path(external)),
             recipes=self._recipes,
         )
 
@@ -122,6 +122,10 @@ class Study:
         if name not in self._recipes:
             raise unknown_name("system", name, self._recipes)
         return self._recipes[name]
+
+
+def _text_name(as_given: Path) -> str:
+    return "the sample's text" if as_given == sample_text() else str(as_given)
 
 
 @contextmanager

@@ -49,6 +49,8 @@ class Resources:
     target_text: Sequence[Given[TokenTable]] = ()
     #: Each setting that names a file, or "external", with the file.
     named_files: Sequence[tuple[str, str]] = ()
+    #: What reports call `external`, where its path says only how this machine is laid out.
+    external_name: str | None = None
     #: The user's functions and classes that some system has asked for.
     used_code: set[UserCode] = field(default_factory=set)
     #: Every recipe by name, for a system that builds on another.
@@ -65,6 +67,10 @@ class Resources:
         if str(path) not in self.digests:
             self.digests[str(path)] = content_digest(path)
         return self.digests[str(path)]
+
+    def reported_name(self, name: str) -> str:
+        """What reports call an entry of `digests`."""
+        return self.external_name if self.external_name and name == str(self.external) else name
 
     def file(self, path: str | Path) -> Task[Path]:
         return LocalFiles(Path(path).absolute(), digest(Path(path).name, self.fingerprint(path)))

@@ -1,11 +1,14 @@
 import hashlib
+import json
 import re
 
 import pytest
 
+from blindner import lodo
 from blindner.catalog import corpus_info, load_corpus, locate_text, texts
 from blindner.errors import BlindnerError, BlindnerWarning
 from blindner.io.text.unlabelled import ExternalText
+from tests.resources import TINY, small_corpus
 
 ARTICLES = b"""<doc id="7" url="u" title="Oslo">
 Oslo
@@ -21,7 +24,8 @@ Q&amp;Z left.
 """
 
 
-def test_a_text_is_fetched_by_name_with_its_terms(tmp_path, toy_files, monkeypatch):
+@pytest.fixture
+def wiki(tmp_path, toy_files, monkeypatch):
     (toy_files / "wiki_00").write_bytes(ARTICLES)
     fields = "".join(f'{key} = "x"\n' for key in ("summary", "title", "licence", "citation"))
     (tmp_path / "wiki.toml").write_text(
@@ -29,13 +33,37 @@ def test_a_text_is_fetched_by_name_with_its_terms(tmp_path, toy_files, monkeypat
         f'files.wiki_00 = "{hashlib.sha256(ARTICLES).hexdigest()}"'
     )
     monkeypatch.setattr(texts, "_text_recipe_files", lambda: {"wiki": tmp_path / "wiki.toml"})
+    return "wiki"
+
+
+def test_a_text_is_fetched_by_name_with_its_terms(wiki):
     with pytest.warns(BlindnerWarning, match="Licence"):
-        documents = ExternalText(locate_text("wiki")).documents()
+        documents = ExternalText(locate_text(wiki)).documents()
     assert {d.id: " ".join(d.tokens()) for d in documents} == {
         "7": "Oslo is cold .",
         "8": "Q&Z left .",
     }
     assert corpus_info("wiki").status == "fetched"
+
+
+def test_a_run_calls_a_fetched_text_by_its_name_and_not_by_its_place(wiki, tmp_path):
+    with pytest.warns(BlindnerWarning):
+        lodo(
+            small_corpus(),
+            ["crf-lda-ext"],
+            targets=["news"],
+            external=wiki,
+            settings=TINY,
+            jobs=1,
+            out=tmp_path / "run",
+        )
+    results, evidence = (
+        json.loads((tmp_path / "run" / f"{name}.json").read_text())
+        for name in ("results", "evidence")
+    )
+    assert list(results["signature"]["files"]) == [wiki]
+    [fits] = evidence["fits"].values()
+    assert {name for fit in fits for name in fit["files"]} == {wiki}
 
 
 def test_a_text_is_no_corpus_and_a_missing_one_lists_the_names():

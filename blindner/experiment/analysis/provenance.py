@@ -9,7 +9,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ...catalog import sample_text
 from ...encoders.pretrained import PREFIX
 from ...encoders.states import FrozenEncoder
 from ...execution.keys import source_digest
@@ -82,7 +81,7 @@ class Provenance:
             return {value.name: digests[value.name]}
         path = value.path.absolute() if isinstance(value, ExternalText) else value
         return {
-            "the sample's text" if name == str(sample_text()) else name: digest
+            self._resources.reported_name(name): digest
             for name, digest in digests.items()
             if Path(name).absolute() == path
         } or {str(path): task.key}

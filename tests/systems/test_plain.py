@@ -111,7 +111,8 @@ def test_it_runs_on_dask(tmp_path):
     distributed = pytest.importorskip("distributed")
     shared = {"settings": TINY | {"Mine.keep": 0.5}}
     expected = scores(run(written(tmp_path, MEMORY), **shared))
-    options = {"n_workers": 1, "threads_per_worker": 3, "processes": False}
+    # In the worker's process, the scheduler would draw from the global generator that Mine uses.
+    options = {"n_workers": 1, "threads_per_worker": 3, "processes": True, "host": "127.0.0.1"}
     with distributed.LocalCluster(**options, dashboard_address=None) as cluster:
         for plugin in (tmp_path / "mine.py", in_a_notebook(MEMORY)["Mine"]):
             assert scores(run(plugin, scheduler=cluster.scheduler_address, **shared)) == expected

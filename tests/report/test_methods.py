@@ -61,6 +61,16 @@ def test_a_setting_goes_unsaid_only_if_it_changes_nothing():
     assert outcome(unsaid)[0] == f1 != outcome(changes)[0]
 
 
+def test_topics_from_ner_lda_are_not_credited_to_lda():
+    settings = TINY | {"features.groups": "+ner-topics"}
+    report = blindner.lodo(small_corpus(), ["crf"], targets=["news"], jobs=1, settings=settings)
+    text = paragraph(report)
+    assert "nerlda.topics=" in text
+    assert "topics.sweeps=" in text
+    assert "Nallapati" in text.partition("crf is")[2]
+    assert not re.search(r"Blei|\blda\.", text)
+
+
 def test_each_network_has_only_its_own_settings():
     run = load_run(VERSION_1 / "multidomain")
     plain, auxiliary = (Described.of(run, name).settings for name in ("in-domain", "sp-aux"))

@@ -57,9 +57,14 @@ class Described:
     def has_group(self, *words: str) -> bool:
         return any(word in group for group in self.groups for word in words)
 
+    @property
+    def has_lda(self) -> bool:
+        return any("topics" in group for group in self.groups if group != "ner-topics")
+
     def uses(self, setting: str) -> bool:
         """Whether it can change this system's output. A run records its whole family's settings."""
-        has_lda, has_product = self.has_group("topics"), self.is_on("joint.product")
+        has_product = self.is_on("joint.product")
+        has_ner_lda = has_product or "ner-topics" in self.groups
         is_student, is_neural = "distil.teacher" in self.values, "neural.epochs" in self.values
         has_external = is_student or self.has_group("external", "induced")
         has_vectors = self.has_group("vector") or (is_neural and bool(self.files))
@@ -70,11 +75,11 @@ class Described:
             "features.out_of_fold": any(group[:1].isupper() for group in self.groups),
             "features.folds": any(group[:1].isupper() for group in self.groups),
             "vectors.": has_vectors,
-            "lda.": has_lda,
+            "lda.": self.has_lda,
             "lda.sweeps": self.may_be("lda.engine", "gibbs"),
             "lda.passes": self.may_be("lda.engine", "gensim"),
-            "nerlda.": has_product,
-            "topics.": has_lda or has_product,
+            "nerlda.": has_ner_lda,
+            "topics.": self.has_lda or has_ner_lda,
             "joint.": has_product,
             "joint.annealing_sweeps": self.may_be("joint.decoder", "gibbs"),
             "neural.word_size": not has_vectors,
@@ -103,7 +108,8 @@ class Described:
     @property
     def methods(self) -> list[str]:
         found = {
-            "LDA topics" + cite("blei2003latent", "nallapati2010blind"): self.has_group("topics"),
+            "LDA topics" + cite("blei2003latent", "nallapati2010blind"): self.has_lda,
+            "topics from NER-LDA" + cite("nallapati2010blind"): "ner-topics" in self.groups,
             "a weighted product with NER-LDA" + cite("nallapati2010blind"): self.is_on(
                 "joint.product"
             ),

@@ -7,6 +7,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 import click
 
@@ -17,10 +18,12 @@ _SECONDS_BETWEEN_LINES = 30
 _SECONDS_TO_ESTIMATE = 5
 # An older pace misleads: work may open with a stretch that is already in a cache.
 _SECONDS_REMEMBERED = 60
+# However slow the steps are, enough are kept to tell whether they are alike.
+_MOVES_REMEMBERED = 5
 
 
 class TimeLeft:
-    """For each piece of work, at its recent pace. Time spent waiting its turn does not count."""
+    """For each piece of work, at its recent pace. Nothing is said while that is uneven."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
@@ -32,10 +35,14 @@ class TimeLeft:
             return ""
         now, moves = self._clock(), self._moves[name]
         moves.append((now, done))
-        while len(moves) > 1 and now - moves[1][0] >= _SECONDS_REMEMBERED:
+        while len(moves) > _MOVES_REMEMBERED and now - moves[1][0] >= _SECONDS_REMEMBERED:
             moves.popleft()
         since, done_then = moves[0]
         if done <= done_then or now - since < _SECONDS_TO_ESTIMATE:
+            return ""
+        # A pace that is mostly one long step, or a wait, says little of the steps to come.
+        longest = max(end - start for (start, _), (end, _) in pairwise(moves))
+        if longest > (now - since) / 2:
             return ""
         minutes = (now - since) / (done - done_then) * (total - done) / 60
         if minutes < 1:

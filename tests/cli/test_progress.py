@@ -12,8 +12,16 @@ def estimates(readings):
 
 
 def test_the_time_left_follows_the_pace_once_the_work_has_moved():
-    said = estimates([(0, 0), (1000, 10), (1001, 11), (1060, 20), (1061, 999), (1062, 1000)])
+    said = estimates([(0, 0), (1000, 10), (1030, 15), (1060, 20), (1061, 999), (1062, 1000)])
     assert said == ["", "", "", "about 1.6 h left", "under a minute left", ""]
+
+
+def test_no_time_is_guessed_from_one_long_step():
+    assert estimates([(0, 500), (270, 501), (272, 550), (275, 560)]) == [""] * 4
+
+
+def test_steps_that_each_take_minutes_get_an_estimate():
+    assert estimates([(120 * step, 50 * step) for step in range(1, 11)])[-1] == "about 20 min left"
 
 
 def test_work_found_in_a_cache_does_not_shorten_the_time_left_for_long():

@@ -34,6 +34,9 @@ class TimeLeft:
             self._moves.pop(name, None)
             return ""
         now, moves = self._clock(), self._moves[name]
+        # Moves within a second count as one, so that quick work leaves few to look through.
+        if len(moves) > 1 and now - moves[-2][0] < 1:
+            moves.pop()
         moves.append((now, done))
         while len(moves) > _MOVES_REMEMBERED and now - moves[1][0] >= _SECONDS_REMEMBERED:
             moves.popleft()

@@ -6,6 +6,7 @@ It takes a GPU if there is one. With --out, a run that was stopped keeps its fin
 """
 
 import random
+import sys
 
 import torch
 import transformers
@@ -21,6 +22,7 @@ class FineTuned:
 
     Take a `model` that was not trained on entities: one that was may have seen the target.
     Sentences of one document are read together, up to `window` words; with 0, each is read alone.
+    A batch is `batch_size` windows, which by default is about 30 sentences.
     Training stops after `patience` epochs without a gain. Without a dev split, all epochs run.
     """
 
@@ -31,9 +33,9 @@ class FineTuned:
         model="FacebookAI/roberta-base",
         epochs=5,
         patience=2,
-        learning_rate=3e-5,
-        batch_size=16,
-        window=0,
+        learning_rate=5e-5,
+        batch_size=4,
+        window=128,
     ):
         self.seed, self.name, self.epochs, self.patience = seed, model, epochs, patience
         self.learning_rate, self.batch_size, self.window = learning_rate, batch_size, window
@@ -62,6 +64,7 @@ class FineTuned:
             self._train_epoch(train, optimizer, schedule)
             if dev:
                 scores.append(self._f1(dev))
+                print(f"epoch {epoch + 1}: dev F1 {scores[-1]:.2f}", file=sys.stderr)
                 best_epoch = scores.index(max(scores))
                 if best_epoch == epoch:
                     best_weights = {n: w.clone() for n, w in self.model.state_dict().items()}
@@ -109,10 +112,12 @@ class FineTuned:
         return [windows[start : start + self.batch_size] for start in starts]
 
     def _shuffled_batches(self, windows):
-        """Batches of roughly like length. In wholly random ones, most of the work is padding."""
+        """Batches of like length. In wholly random ones, much of the work is padding."""
 
         def noisy_length(run):
-            return sum(len(sentence.tokens) for sentence in run) * random.uniform(0.8, 1.25)
+            words = [token for sentence in run for token in sentence.tokens]
+            pieces = self.tokenizer(words, is_split_into_words=True, verbose=False).input_ids
+            return len(pieces) + random.uniform(0, 4)
 
         batches = self._batches(sorted(windows, key=noisy_length))
         random.shuffle(batches)
@@ -151,7 +156,7 @@ class FineTuned:
             is_split_into_words=True,
             padding=True,
             truncation=True,
-            max_length=256,
+            max_length=512,
             return_overflowing_tokens=True,
             return_tensors="pt",
         )

@@ -45,7 +45,7 @@ def encoder(tmp_path):
 
 @pytest.mark.parametrize("window", [0, 8])
 def test_an_encoder_learns_them_and_tags_the_end_of_a_long_sentence(encoder, window):
-    long = Sentence(["is"] * 300 + ["Romes"], [(300, 301, "LOC")])
+    long = Sentence(["is"] * 600 + ["Romes"], [(600, 601, "LOC")])
     parameters = {"model": encoder, "epochs": 40, "learning_rate": 5e-3, "window": window}
     assert f1("huggingface_ner.py", "FineTuned", [*SENTENCES, long], **parameters) == 100
 

@@ -1,21 +1,23 @@
-"""Tagging with `contextual` on one core, beside its encoder alone and a fine-tuned model.
+"""Tagging with `contextual` on one core, beside its encoder alone and two fine-tuned models.
 
     python benchmarks/contextual.py MODEL CORPUS TARGET [--peer NAME] [--documents N]
 
 MODEL is a saved `contextual`. No state comes from the cache. The peer is a token classifier on
-Hugging Face's hub, which reads the same documents in windows of the same size, at the same
-precision.
+Hugging Face's hub, which reads the same documents in windows of the same size. The other is
+examples/huggingface_ner.py, untrained, since its weights change no time. All have one precision.
 """
 
 from __future__ import annotations
 
 import argparse
 import os
+import runpy
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
+from pathlib import Path
 
 import torch
 import transformers
@@ -59,6 +61,14 @@ def fine_tuned(name: str, precision: str) -> Callable[[Document], object]:
     return tag
 
 
+def example(documents: Sequence[Document], precision: str) -> Callable[[Document], object]:
+    file = Path(__file__).parents[1] / "examples/huggingface_ner.py"
+    tagger = runpy.run_path(str(file))["FineTuned"](device="cpu", epochs=0)
+    tagger.fit(documents)
+    tagger.model.to(getattr(torch, precision))
+    return lambda document: tagger.predict([document])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("model", "corpus", "target"):
@@ -66,7 +76,8 @@ def main() -> None:
     parser.add_argument("--peer", default="dslim/bert-base-NER", metavar="NAME")
     parser.add_argument("--documents", type=int, default=5, metavar="N")
     given = parser.parse_args()
-    documents = blindner.load_corpus(given.corpus).domain(given.target)[: given.documents]
+    corpus = blindner.load_corpus(given.corpus)
+    documents = corpus.domain(given.target)[: given.documents]
     model, seconds = blindner.load(given.model, device="cpu"), Counter[str]()
     encoder = encoder_of(model)
     _, precision = encoder.arithmetic
@@ -74,6 +85,7 @@ def main() -> None:
         "The encoder alone": encoder_alone(encoder),
         "contextual": lambda document: model.predict([document]),
         given.peer: fine_tuned(given.peer, precision),
+        "FineTuned": example(corpus.documents, precision),
     }
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as empty, threadpool_limits(1):

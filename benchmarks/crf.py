@@ -1,19 +1,12 @@
-"""Fitting, tagging and the whole tuned table, beside sklearn-crfsuite.
+"""Fitting and tagging, beside sklearn-crfsuite.
 
-    python benchmarks/crf.py CORPUS TARGET [--table EXTERNAL RUN]
-
---table adds the first paper's table on two cores, against that bare sklearn-crfsuite fit.
-RUN is a new folder for its results.
+python benchmarks/crf.py CORPUS TARGET
 """
 
 from __future__ import annotations
 
 import argparse
-import resource
-import subprocess
-import sys
 from bisect import bisect_left
-from pathlib import Path
 from typing import Any
 
 import peer
@@ -76,34 +69,18 @@ def compare_tagging(corpus: Corpus, target: str, model: Any) -> None:
         [name, f"{tokens / taken:,.0f}", f"{seconds['sklearn-crfsuite'] / taken:.1f}"]
         for name, taken in seconds.items()
     ]
-    print(text_table([f"Tagging {tokens:,} tokens", "Tokens/s", "Speed-up"], rows), end="\n\n")
-
-
-def whole_table(corpus: str, external: str, run: str) -> tuple[float, float]:
-    """Seconds, and the peak megabytes of its largest process."""
-    program = str(Path(sys.executable).with_name("blindner"))
-    command = [program, "lodo", corpus, "--external", external, "--jobs", "2", "--out", run]
-    seconds, _ = timed(lambda: subprocess.run(command, check=True, stderr=subprocess.DEVNULL))
-    return seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    print(text_table([f"Tagging {tokens:,} tokens", "Tokens/s", "Speed-up"], rows))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     parser.add_argument("target")
-    parser.add_argument("--table", nargs=2, metavar=("EXTERNAL", "RUN"))
     given = parser.parse_args()
-    if given.table and Path(given.table[1]).exists():
-        parser.error("RUN must be new, or its work would be reused.")
-    # First, while this process is small: a child's peak memory starts from its parent's.
-    table = whole_table(given.corpus, *given.table) if given.table else None
     corpus = blindner.load_corpus(given.corpus)
     seconds, model = peer.fit(all_but(corpus, given.target))
     compare_fits(corpus, given.target, seconds, model)
     compare_tagging(corpus, given.target, model)
-    if table:
-        print(f"The tuned table: {table[0]:.0f} s, and {table[1]:.0f} MB in its largest process.")
-        print(f"That is {table[0] / seconds:.2f} times sklearn-crfsuite's one fit above.")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
     python benchmarks/rerun.py OTHER_BLINDNER CORPUS TARGET [--table EXTERNAL]
 
 It times `ablate` on one target again after an edit to one feature. --table adds the tuned table of
-the first paper's four systems, with its mean F1. Both use two cores.
+the first paper's four systems, with its mean F1. Both use two cores. The table's time is also given
+in bare sklearn-crfsuite fits of the target's fold.
 """
 
 from __future__ import annotations
@@ -17,10 +18,15 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import peer
+from common import all_but
+
+import blindner
 from blindner.report.text import text_table
 
 FEATURE = "def idea(tokens, i):\n    return tokens[i - 1].lower()[-{}:] + tokens[i][:1]\n"
 EDITS = 3
+TABLE_SECONDS = "The tuned table, seconds"
 
 
 def run(*command: object) -> tuple[float, float]:
@@ -50,7 +56,7 @@ def table(program: str, corpus: str, external: str, folder: Path) -> dict[str, f
     seconds, memory = run(program, "lodo", corpus, "--external", external, "--out", folder / "run")
     [mean, *_] = json.loads((folder / "run/results.json").read_text())["comparison"]["means"]
     f1s = {f"Mean F1 of {name}": cell["f1"] for name, cell in mean["cells"].items()}
-    return {"The tuned table, seconds": seconds, "Its largest process, MB": memory, **f1s}
+    return {TABLE_SECONDS: seconds, "Its largest process, MB": memory, **f1s}
 
 
 def main() -> None:
@@ -64,6 +70,11 @@ def main() -> None:
             seconds = rerun(program, given.corpus, given.target, Path(name))
             more = table(program, given.corpus, given.table, Path(name)) if given.table else {}
         figures.append({"A rerun of ablate, seconds": seconds, **more})
+    if given.table:
+        # Last, since a child's peak memory starts from its parent's.
+        bare, _ = peer.fit(all_but(blindner.load_corpus(given.corpus), given.target))
+        for measured in figures:
+            measured["The table, in bare fits"] = measured[TABLE_SECONDS] / bare
     other, ours = figures
     rows = [[n, f"{other[n]:.2f}", f"{ours[n]:.2f}", f"{ours[n] / other[n]:.2f}"] for n in ours]
     print(text_table(["", "Other", "This", "Ratio"], rows))

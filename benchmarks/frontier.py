@@ -13,6 +13,8 @@ from matplotlib.ticker import StrMethodFormatter
 
 ROOT = Path(__file__).resolve().parents[1]
 OURS, PEER = {"color": "#1f5fa8", "marker": "o"}, {"color": "#666666", "marker": "s"}
+# Two places for labels, so that a peer's does not run into a neighbour of ours.
+BESIDE, ABOVE = {"xytext": (8, 0), "va": "center"}, {"xytext": (-4, 7), "va": "bottom"}
 
 
 def main() -> None:
@@ -27,11 +29,13 @@ def main() -> None:
         axes.plot(*point, **style, markerfacecolor=fill, markersize=8)
         note = f"\ntrained on {row['other_labels']}" if row["other_labels"] else ""
         label = f"{row['tagger']}, {point[1]:.1f}{note}"
-        place = {"xytext": (8, 0), "textcoords": "offset points", "va": "center"}
-        axes.annotate(label, point, **place, color=style["color"], fontsize=9)
+        place = BESIDE if style is OURS else ABOVE
+        axes.annotate(
+            label, point, textcoords="offset points", **place, color=style["color"], fontsize=9
+        )
     axes.set(xscale="log", xlabel="Tokens a second on one core", ylabel="Mean blind F1 on ewt")
     axes.set_xlim(right=axes.get_xlim()[1] * 5)
-    axes.margins(y=0.08)
+    axes.margins(y=0.12)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e8e8e8")

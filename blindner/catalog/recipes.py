@@ -146,6 +146,8 @@ class TextRecipe(_Table, frozen=True, kw_only=True):
     files: dict[str, str]
     documents: int
     tokens: int
+    #: By corpus, the domains that were drawn from the same source as this text.
+    domains: dict[str, list[str]] = {}
 
     def pinned(self) -> Iterator[Pinned]:
         for name, sha256 in self.files.items():

@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
+from ..catalog.recipes import load_text_recipe, text_names
 from ..data.document import Document
 from ..data.marked_types import describe_marked_types
 from ..errors import BlindnerError, inform, warn
@@ -28,7 +29,7 @@ from ..systems.resources import Resources
 from ..systems.update import predict_updated
 from ..systems.user import WrongAnswer
 from .config import ExperimentConfig, naming_system
-from .folds import Fold, Folds, TestSet
+from .folds import Fold, Folds, TestSet, domain_names
 from .sources import external_without_copies, prepare_folds
 from .tuning import Candidate, candidates_of, choose
 
@@ -142,6 +143,27 @@ def make_jobs(
         for (name, recipe), seed in product(recipes.items(), config.all_seeds):
             jobs.append(Job(name, recipe, fold, seed, resources))
     return jobs
+
+
+def refuse_text_of_a_target(config: ExperimentConfig, jobs: Iterable[Job]) -> None:
+    """Refuse a job that reads a named text which is from the domain that its fold leaves out.
+
+    Such text holds few copies of the target, so leaving those out does not make it blind.
+    """
+    text = config.resources.external_name
+    if text is None or text not in text_names() or config.target_text:
+        return
+    by_corpus = load_text_recipe(text).domains
+    corpora = (corpus for corpus in (config.corpus, config.zero_shot) if corpus is not None)
+    names = (name for corpus in corpora for name in corpus.name.split("+"))
+    own_domains = {domain for name in names for domain in by_corpus.get(name, ())}
+    for job in jobs:
+        left_out = {test.domain for test in job.tests} - set(domain_names(job.fold.training))
+        if (targets := sorted(left_out & own_domains)) and summaries_of(job.prediction_tasks):
+            raise BlindnerError(
+                f"The text {text} has the same source as the domain {targets[0]!r}, so {job.name} "
+                "would not be blind there. Give other text, or score only the other domains."
+            )
 
 
 def warn_of_unused(

@@ -35,6 +35,7 @@ from .fitting import (
     check_external_text,
     make_jobs,
     open_scheduler,
+    refuse_text_of_a_target,
     run_jobs,
     warn_of_unused,
 )
@@ -56,6 +57,7 @@ def run_experiment(config: ExperimentConfig) -> Run:
         folder = RunFolder(Path(config.out))
     recipes, folds = recipes_of(config), prepare_folds(folds_of(config))
     jobs = make_jobs(config, recipes, folds.folds, folds.splits)
+    refuse_text_of_a_target(config, jobs)
     warn_of_unused(config, jobs, (task for job in jobs for task in job.prediction_tasks))
     planned = _empty_results(config, recipes, folds, jobs)
     paths = _prediction_paths(config, folds, jobs)
